@@ -1,0 +1,29 @@
+from . import baselines as baselines
+from . import plots as plots
+from . import report as report
+from .auto.estimators import AutoClassifier as AutoClassifier
+from .auto.estimators import AutoRegressor as AutoRegressor
+from .baselines.cpm import CPMClassifier as CPMClassifier
+from .baselines.cpm import CPMRegressor as CPMRegressor
+from .baselines.ridge import DenseRidgeClassifier as DenseRidgeClassifier
+from .baselines.ridge import DenseRidgeRegressor as DenseRidgeRegressor
+from .data.cohort import Cohort as Cohort
+from .data.connectomes import read_connectomes as read_connectomes
+from .data.datasets import fetch_abide_connectomes as fetch_abide_connectomes
+from .data.datasets import fetch_abide_freesurfer as fetch_abide_freesurfer
+from .data.datasets import fetch_aomic_piop2 as fetch_aomic_piop2
+from .data.datasets import fetch_economou_prepost as fetch_economou_prepost
+from .data.datasets import fetch_ucla_autism as fetch_ucla_autism
+from .data.freesurfer import read_freesurfer as read_freesurfer
+from .data.simulate import simulate_connectomes as simulate_connectomes
+from .data.simulate import simulate_freesurfer as simulate_freesurfer
+from .evaluation.compare import compare as compare
+from .evaluation.evaluate import evaluate as evaluate
+from .evaluation.result import Result as Result
+from .network.estimators import NetworkClassifier as NetworkClassifier
+from .network.estimators import NetworkRegressor as NetworkRegressor
+from .network.estimators import NetworkSelector as NetworkSelector
+from .sis.estimators import SISClassifier as SISClassifier
+from .sis.estimators import SISRegressor as SISRegressor
+
+__version__: str

@@ -1,0 +1,1 @@
+"""Models that choose a method inside the training data."""

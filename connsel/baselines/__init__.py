@@ -1,0 +1,1 @@
+"""What the two papers compare with, and the field's standards."""

@@ -1,0 +1,1 @@
+"""What every method shares: edge order, scaling, folds and the fitting contract."""

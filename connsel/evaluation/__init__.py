@@ -1,0 +1,1 @@
+"""Any estimator to a result."""

@@ -1,0 +1,1 @@
+"""Network-guided group feature selection (Cheplygina et al. 2014)."""

@@ -1,0 +1,1 @@
+"""Sure independence screening (Zhuang et al. 2019)."""
