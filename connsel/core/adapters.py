@@ -64,7 +64,8 @@ class ModelFit(Fit):
         return shares[:, 1] - shares[:, 0] if shares.shape[1] == 2 else shares
 
     def classify(self, X: Floats) -> Ints:
-        return np.searchsorted(self.model.classes_, self.model.predict(self.convert(X)))
+        labels = self.model.predict(self.convert(X))
+        return np.asarray(np.searchsorted(self.model.classes_, labels))
 
 # %% ../../nbs/library/core/adapters.ipynb #c6b3fe23
 def _trace(model: Any, width: int) -> Fit:

@@ -25,19 +25,14 @@ def _terms(
     folds: Ints,
 ) -> Floats:
     n = Z.shape[1]
-    table, plain, products, shares = (
-        np.zeros((len(which), 1, n)),
-        np.empty(n),
-        np.empty(n),
-        np.empty(n),
-    )
+    table, sums = np.zeros((len(which), 1, n)), np.empty((3, n))
     for row, h in enumerate(which):
         for j in range(starts[h], starts[h + 1]):
-            held_out_sums(Z[j], weights[0], folds, shares, plain)
-            held_out_sums(Z[j], weights[1], folds, shares, products)
+            for k in range(2):
+                held_out_sums(Z, j, weights, k, folds, sums)
             for i in range(n):
-                slope = (products[i] - plain[i] * y_mean[i]) * inverse[i]
-                table[row, 0, i] += slope * (Z[j, i] - plain[i] * inverse[i])
+                slope = (sums[1, i] - sums[0, i] * y_mean[i]) * inverse[i]
+                table[row, 0, i] += slope * (Z[j, i] - sums[0, i] * inverse[i])
     return table
 
 

@@ -14,30 +14,28 @@ from ..core.kernels import Floats, Ints, kernel
 
 # %% ../../nbs/library/network/nearest_mean.ipynb #9d3cd2d2
 @kernel
-def held_out_sums(z: Floats, weights: Floats, folds: Ints, shares: Floats, out: Floats) -> None:
-    """For each subject, the sum of `weights * z` outside its fold. No `folds`: leave-one-out."""
-    total = 0.0
-    for i in range(len(z)):
-        total += weights[i] * z[i]
-    if len(folds) == 0:
-        for i in range(len(z)):
-            out[i] = total - weights[i] * z[i]
-        return
-    for i in range(len(z)):
-        shares[folds[i]] = total
-    for i in range(len(z)):
-        shares[folds[i]] -= weights[i] * z[i]
-    for i in range(len(z)):
-        out[i] = shares[folds[i]]
+def held_out_sums(Z: Floats, j: int, weights: Floats, k: int, folds: Ints, out: Floats) -> None:
+    """For each subject, put the sum of `weights[k] * Z[j]` outside its fold in `out[k]`.
+
+    No `folds` means leave-one-out. The last row of `out` is scratch space.
+    """
+    n, total = Z.shape[1], 0.0
+    for i in range(n):
+        total += weights[k, i] * Z[j, i]
+    for i in range(n):
+        out[k, i] = total - weights[k, i] * Z[j, i]
+    for i in range(len(folds)):
+        out[-1, folds[i]] = total
+    for i in range(len(folds)):
+        out[-1, folds[i]] -= weights[k, i] * Z[j, i]
+    for i in range(len(folds)):
+        out[k, i] = out[-1, folds[i]]
 
 
 def held_out_counts(weights: Floats, folds: Ints) -> Floats:
     """For each row of `weights` and each subject, the total weight outside the subject's fold."""
-    n = weights.shape[1]
-    counts = np.empty_like(weights)
-    for row, out in zip(weights, counts, strict=True):
-        held_out_sums(np.ones(n), row, folds, np.empty(n), out)
-    return counts
+    own = np.array([np.bincount(folds, row)[folds] for row in weights]) if len(folds) else weights
+    return np.asarray(weights.sum(axis=1, keepdims=True) - own)
 
 # %% ../../nbs/library/network/nearest_mean.ipynb #3fba9bd7
 @kernel
@@ -46,19 +44,47 @@ def _margins(
 ) -> Floats:
     n_classes, n = members.shape
     table = np.empty((len(which), n_classes - 1, n))
-    distance, sums, shares = np.empty((n_classes, n)), np.empty(n), np.empty(n)
+    distance, sums = np.empty((n_classes, n)), np.empty((n_classes + 1, n))
     for row, h in enumerate(which):
         distance.fill(0.0)
         for j in range(starts[h], starts[h + 1]):
             for k in range(n_classes):
-                held_out_sums(Z[j], members[k], folds, shares, sums)
+                held_out_sums(Z, j, members, k, folds, sums)
                 for i in range(n):
-                    gap = Z[j, i] - sums[i] * inverse[k, i]
+                    gap = Z[j, i] - sums[k, i] * inverse[k, i]
                     distance[k, i] += gap * gap
         for rival in range(n_classes - 1):
             for i in range(n):
                 other = rival + (rival >= codes[i])
                 table[row, rival, i] = distance[other, i] - distance[codes[i], i]
+    return table
+
+# %% ../../nbs/library/network/nearest_mean.ipynb #df4b35c4
+def _shortcut(codes: Ints) -> Floats:
+    """For each subject: its weight in t, then alpha, beta and gamma."""
+    counts = np.bincount(codes)
+    c, own = (counts / (counts - 1)) ** 2, np.array([-1, 1]) / counts
+    beta = 2 * (c * own - own[::-1])
+    by_class = [own * counts.prod() / len(codes), (1 - c) / beta, beta, own[::-1] ** 2 - c * own**2]
+    return np.array(by_class).take(codes, axis=1)
+
+
+@kernel
+def _two_class_margins(Z: Floats, starts: Ints, which: Ints, terms: Floats) -> Floats:
+    n, weight, alpha, beta, gamma = Z.shape[1], terms[0], terms[1], terms[2], terms[3]
+    table, products = np.empty((len(which), 1, n)), np.zeros(n)
+    for row, h in enumerate(which):
+        squares = 0.0
+        for j in range(starts[h], starts[h + 1]):
+            t = 0.0
+            for i in range(n):
+                t += weight[i] * Z[j, i]
+            for i in range(n):
+                products[i] += Z[j, i] * (t + alpha[i] * Z[j, i])
+            squares += t * t
+        for i in range(n):
+            table[row, 0, i] = beta[i] * products[i] + gamma[i] * squares
+            products[i] = 0.0
     return table
 
 # %% ../../nbs/library/network/nearest_mean.ipynb #d0ed809a
@@ -84,7 +110,9 @@ class NearestMean:
         self.weights = 1 / (len(counts) * counts[self.codes]) if self.balanced else equal
 
     def table(self, Z: Floats, starts: Ints, which: Ints) -> Floats:
-        """Margins (hyperedges, rival classes, subjects) of the hyperedges in `which`."""
+        """Margins (hyperedges `which`, rival classes, subjects). The rows of `Z` are centred."""
+        if self.depth == 1 and not len(self.folds):
+            return _two_class_margins(Z, starts, which, _shortcut(self.codes))
         return _margins(Z, starts, which, self.codes, self.members, self.inverse, self.folds)
 
     def score(self, sums: Floats, parents: Ints, table: Floats, rows: Ints) -> Floats:
@@ -95,20 +123,20 @@ class NearestMean:
 @kernel
 def _accuracy(sums: Floats, parents: Ints, table: Floats, rows: Ints, weights: Floats) -> Floats:
     n = len(weights)
-    out, worst = np.empty((2, len(rows))), np.empty(n)
+    out, others = np.empty((2, len(rows))), np.full(n, np.inf)
     for c in range(len(rows)):
         p, h = parents[c], rows[c]
-        for i in range(n):
-            worst[i] = sums[p, 0, i] + table[h, 0, i]
-        for rival in range(1, table.shape[1]):
+        for rival in range(1, table.shape[1]):  # the worst margin against the other rivals, if any
             for i in range(n):
                 margin = sums[p, rival, i] + table[h, rival, i]
-                worst[i] = margin if margin < worst[i] else worst[i]
+                others[i] = margin if rival == 1 or margin < others[i] else others[i]
         right, total, squares = 0.0, 0.0, 0.0
         for i in range(n):
-            right += weights[i] if worst[i] > 1e-8 else 0.0  # above rounding error
-            total += worst[i]
-            squares += worst[i] * worst[i]
+            margin = sums[p, 0, i] + table[h, 0, i]
+            margin = margin if margin < others[i] else others[i]
+            right += weights[i] * (margin > 1e-7)  # above rounding error
+            total += margin
+            squares += margin * margin
         out[0, c] = right
         out[1, c] = total / np.sqrt(abs(n * squares - total * total) + 1e-12)
     return out

@@ -61,15 +61,29 @@ def _candidates(
         n_rows += n_found > before
     return which[:n_rows], found[0, :n_found], found[1, :n_found]
 
+# %% ../../nbs/library/network/search.ipynb #8ec55cd3
+@kernel
+def _ranked(values: Floats, n: int, n_ranks: int) -> tuple[Ints, Ints]:
+    """The positions of the values (-1 to 1) of rank up to `n_ranks`, and their ranks."""
+    levels, rank_of = np.empty(len(values), np.int64), np.zeros(2 * n + 2, np.int64)
+    for c in range(len(values)):
+        levels[c] = int(values[c] * n + n + 0.5 + 1e-9)  # to the nearest 1/n
+        rank_of[levels[c]] = 1
+    for level in range(2 * n, -1, -1):
+        rank_of[level] += rank_of[level + 1]
+    top, n_top = np.empty((2, len(values)), np.int64), 0
+    for c in range(len(values)):
+        top[0, n_top], top[1, n_top] = c, rank_of[levels[c]]
+        n_top += rank_of[levels[c]] <= n_ranks
+    return top[0, :n_top], top[1, :n_top]
+
 
 def _contenders(scores: Floats, n: int, n_ranks: int, most: int) -> tuple[Ints, Ints]:
-    """The positions of at most `most` candidates of rank up to `n_ranks`, and their ranks."""
-    levels = (scores[0] * n + (n + 0.5 + 1e-9)).astype(int)  # to the nearest 1/n; never negative
-    ranks = (np.bincount(levels)[::-1] > 0).cumsum()[::-1][levels]
-    top = np.flatnonzero(ranks <= n_ranks)
+    """The best `most` candidates of rank up to `n_ranks`, in order, and their ranks."""
+    top, ranks = _ranked(scores[0], n, n_ranks)
     # In single precision, tie-breaks that differ by rounding alone are equal and keep their order.
-    top = top[np.lexsort((-scores[1, top].astype(np.float32), ranks[top]))[:most]]
-    return top, ranks[top]
+    order = np.lexsort((-scores[1, top].astype(np.float32), ranks))[:most]
+    return top[order], ranks[order]
 
 # %% ../../nbs/library/network/search.ipynb #fa3c7171
 class _Table:
@@ -92,7 +106,24 @@ class _Table:
         unique, rows = np.unique(which, return_inverse=True)
         return self.criterion.table(self.Z, self.starts, unique), rows
 
-# %% ../../nbs/library/network/search.ipynb #5eefd64a
+# %% ../../nbs/library/network/search.ipynb #a29612ce
+@kernel
+def _distinct(networks: Ints) -> Ints:
+    """The positions of the first `MAX_BEAM` rows that differ."""
+    keep, n_kept = np.empty(MAX_BEAM, np.int64), 0
+    for c in range(len(networks)):
+        new = n_kept < MAX_BEAM
+        for other in range(n_kept if new else 0):
+            differences = 0
+            for k in range(networks.shape[1]):
+                differences += networks[c, k] != networks[keep[other], k]
+            new &= differences > 0
+        if new:
+            keep[n_kept] = c
+            n_kept += 1
+    return keep[:n_kept]
+
+
 def _grow(
     table: _Table, beam: Ints, ends: Ints, usable: Ints, connected: bool, n_ranks: int
 ) -> Ranking | None:
@@ -109,18 +140,15 @@ def _grow(
             terms, rows = table.rows(which)
             new = table.criterion.score(sums, parents, terms, rows[added])
             top, ranks = _contenders(new, n, n_ranks, most)
-            networks = np.column_stack([beam[parents[top]], which[added[top]]])
-            merge = len(leaders) > 0
-            leaders, scores = np.vstack([leaders, networks]), np.hstack([scores, new[:, top]])
-            if merge:
-                top, ranks = _contenders(scores, n, n_ranks, most)
-                leaders, scores = leaders[top], scores[:, top]
+            networks, new = np.column_stack([beam[parents[top]], which[added[top]]]), new[:, top]
+            if len(leaders):  # merge with the earlier batches
+                networks, new = np.vstack([leaders, networks]), np.hstack([scores, new])
+                top, ranks = _contenders(new, n, n_ranks, most)
+                networks, new = networks[top], new[:, top]
+            leaders, scores = networks, new
     if not len(leaders):
         return None
-    first_seen: dict[frozenset[int], int] = {}
-    for position, network in enumerate(leaders.tolist()):
-        first_seen.setdefault(frozenset(network), position)
-    keep = list(first_seen.values())[:MAX_BEAM]
+    keep = _distinct(np.sort(leaders, axis=1))
     return Ranking(leaders[keep], ranks[keep], scores[0, keep])
 
 # %% ../../nbs/library/network/search.ipynb #75cd54f0

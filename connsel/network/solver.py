@@ -158,22 +158,23 @@ LARGEST_AUTO = 6
 
 
 def size_scores(solver: NetworkSolver, y: Any) -> Floats:
-    """Held-out scores inside the training set: a row for each inner fold, a column for each size."""
+    """Held-out scores inside the training set: inner folds by sizes."""
     continuous, groups = solver.search.criterion == "correlation", solver.groups
     folds, scores = deal_folds(len(y), 5, None if continuous else y, groups), []
     largest = LARGEST_AUTO
     for fold in np.unique(folds):
         train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
         Z, inner = solver.Z.take(train, axis=1), None if groups is None else groups[train]
+        centre = Z.mean(axis=1, keepdims=True, dtype=float)
+        Z -= centre
         try:
             rankings = solver.rank(Z, y[train], inner, largest)
         except Unreachable as error:
             rankings = solver.rank(Z, y[train], inner, largest := max(error.reached, 1))
         row = []
         for rows in map(solver.rows, rankings):
-            centre = Z[rows].mean(axis=1)
-            fit = solver.final(Z[rows].T - centre, y[train], inner)
-            held_out = fit.scores(solver.Z[np.ix_(rows, test)].T - centre)
+            fit = solver.final(Z[rows].T, y[train], inner)
+            held_out = fit.scores((solver.Z[np.ix_(rows, test)] - centre[rows]).T)
             row.append(
                 -np.mean((held_out - y[test]) ** 2) if continuous else auc(y[test], held_out)
             )
