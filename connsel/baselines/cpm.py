@@ -19,10 +19,10 @@ from ..core.scaling import standardise
 # %% ../../nbs/library/baselines/cpm.ipynb #36a0fca9
 def critical_correlation(threshold: float, n: int) -> float:
     """The size of correlation among `n` subjects whose two-sided p-value is `threshold`."""
-    if not 0 < threshold <= 1:
+    if not (isinstance(threshold, int | float | np.number) and 0 < threshold <= 1):
         raise ValueError(f"threshold is a p-value above 0 and at most 1, not {threshold!r}.")
     if n < 3:
-        return np.inf
+        return 2.0  # beyond any correlation
     t = stats.t.isf(threshold / 2, n - 2)
     return float(t / np.sqrt(n - 2 + t * t))
 
@@ -36,7 +36,7 @@ def prepare_cpm(X: Floats, threshold: float, classify: bool) -> Solver:
     def solve(y: Floats | Ints) -> Fit:
         centred = y - y.mean() if y.min() < y.max() else np.zeros(len(y))
         products = rows @ centred
-        kept = np.flatnonzero(np.abs(products) / cut > np.sqrt(centred @ centred))
+        kept = np.flatnonzero(np.abs(products) > cut * np.sqrt(centred @ centred))
         signs = np.array([products[kept] > 0, products[kept] < 0])
         sums = signs * scaling.deviation[kept]  # back from standard units to those of X
         strengths = (sums @ rows[kept]).T

@@ -1,0 +1,14 @@
+from .cpm import CPMClassifier as CPMClassifier
+from .cpm import CPMRegressor as CPMRegressor
+from .elastic_net import NestedElasticNet as NestedElasticNet
+from .mrmr import MRMRSVM as MRMRSVM
+from .node_average import NodeAverageSVM as NodeAverageSVM
+from .pls import NestedPLS as NestedPLS
+from .rfe import RFESVM as RFESVM
+from .ridge import DenseRidgeClassifier as DenseRidgeClassifier
+from .ridge import DenseRidgeRegressor as DenseRidgeRegressor
+from .sparse import GroupSparseLogistic as GroupSparseLogistic
+from .sparse import SparseLogistic as SparseLogistic
+from .sparse import TreeSparseLogistic as TreeSparseLogistic
+from .svr import ScaledSVR as ScaledSVR
+from .ttest import TTestSVM as TTestSVM
