@@ -3,7 +3,7 @@
 # %% auto #0
 __all__ = ['Round', 'Path', 'SISFit', 'find_columns', 'SISRegressor', 'SISClassifier']
 
-# %% ../../nbs/library/sis/estimators.ipynb #4ac649b3
+# %% ../../nbs/library/sis/estimators.ipynb #561ca02d
 from dataclasses import dataclass
 from math import log
 from numbers import Integral
@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..core.fitting import Classifier, Fit, Regressor, Selector, Solver
 from ..core.kernels import Floats, Ints
 from ..core.splits import deal_folds
-from .criteria import Criterion, one_standard_error, prices
+from .criteria import Criterion, prices
 from .penalties import make_penalty
 from .rounds import Plan, search
 from .screening import Table, make_table
@@ -49,7 +49,10 @@ class SISFit(Fit):
 
     def rounds(self) -> list[Round]:
         """Each round's screened and kept columns."""
-        return [Round(*map(np.flatnonzero, marks)) for marks in self.history[0]]
+        return [
+            Round(*map(np.flatnonzero, marks))
+            for marks in zip(self.history[0][::2], self.history[0][1::2], strict=True)
+        ]
 
     def path(self) -> Path:
         """The final round's path."""
@@ -102,7 +105,7 @@ class _SIS(Selector):
     multiplicity = "all"
 
     def _plan(self, table: Table, n: int, names: list[str] | None) -> Plan:
-        _check_choice("criterion", self.criterion, ("mbic", "ebic", "bic", "aic", "cv"))
+        _check_choice("criterion", self.criterion, ("bonferroni", "ebic", "bic", "aic", "cv"))
         _check_choice("screening", self.screening, ("correlation", "coefficient"))
         _check_choice("multiplicity", self.multiplicity, ("all", "screened"))
         _check_choice("iterate", self.iterate, (True, False))
@@ -119,7 +122,7 @@ class _SIS(Selector):
         most = (
             budget if self.noise_variance else min(budget, spare - 1 if p < spare else spare // 2)
         )
-        name = "mbic" if self.criterion == "cv" else self.criterion
+        name = "bonferroni" if self.criterion == "cv" else self.criterion
         local = name == "ebic" and self.multiplicity == "screened"
         table_of_prices = prices("bic" if local else name, n, p, most, spare if estimated else None)
         criterion = Criterion(
@@ -129,7 +132,15 @@ class _SIS(Selector):
         penalty = make_penalty(self.penalty, self.concavity, self.l1_ratio)
         rounds = 10 if self.iterate else 1
         return Plan(
-            penalty, criterion, keep, first, budget, rounds, self.screening == "coefficient"
+            penalty,
+            criterion,
+            keep,
+            first,
+            budget,
+            rounds,
+            3 if n < 200 else 2,
+            min(n // 8, 7),
+            self.screening == "coefficient",
         )
 
     def prepare(self, X: Floats, names: list[str] | None = None, groups: Any = None) -> Solver:
@@ -168,7 +179,7 @@ class SISRegressor(Regressor, _SIS):
         self,
         *,
         penalty: str = "mcp",
-        criterion: str = "mbic",
+        criterion: str = "bonferroni",
         iterate: bool = True,
         keep: Any = None,
         budget: int | str = "auto",
@@ -210,7 +221,7 @@ class SISClassifier(Classifier, _SIS):
         self,
         *,
         penalty: str = "mcp",
-        criterion: str = "mbic",
+        criterion: str = "bonferroni",
         iterate: bool = True,
         keep: Any = None,
         budget: int | str = "auto",

@@ -2,10 +2,10 @@
 
 # %% auto #0
 __all__ = ['OFF', 'SHORTLISTED', 'WORKING', 'N_LEVELS', 'MAX_SWEEPS', 'HUGE', 'Descent', 'descend', 'logistic_residual', 'inner',
-           'trace']
+           'average', 'products', 'trace']
 
-# %% ../../nbs/library/sis/path.ipynb #9d0fdef9
-from math import exp, log1p
+# %% ../../nbs/library/sis/path.ipynb #54a23abc
+from math import exp, log
 from typing import NamedTuple
 
 import numpy as np
@@ -70,14 +70,16 @@ def logistic_residual(rows: Floats, coef: Floats, labels: Floats, residual: Floa
         if coef[j] != 0:
             for i in range(len(labels)):
                 residual[i] += coef[j] * rows[j, i]
-    deviance = 0.0
+    total, product = 0.0, 1.0
     for i in range(len(labels)):
         sign = 2 * labels[i] - 1
         margin = sign * residual[i]
         odds = exp(-abs(margin))
-        deviance += 2 * (log1p(odds) + max(-margin, 0.0))
         residual[i] = sign * (odds if margin > 0 else 1.0) / (1 + odds)
-    return deviance
+        total, product = total + max(-margin, 0.0), product * (1 + odds)
+        if product > 1e100:  # one logarithm serves hundreds of subjects
+            total, product = total + log(product), 1.0
+    return 2 * (total + log(product))
 
 # %% ../../nbs/library/sis/path.ipynb #c91e2f8d
 @kernel
@@ -100,7 +102,7 @@ def _descend_logistic(
         for j in range(len(descent.coef)):
             descent.state[j] = 2 * inner(rows[j], residual) / n
         sweeps += descend(descent, level, penalty, tol, limit - sweeps)
-        step = 4 * residual.sum() / n
+        step = 4 * average(residual)
         coef[-1] += step
         moved = abs(step) / 2
         for j in range(len(descent.coef)):
@@ -117,6 +119,25 @@ def inner(a: Floats, b: Floats) -> float:
     return total
 
 
+@kernel
+def average(a: Floats) -> float:
+    """The mean; exact if all values are equal."""
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] - a[0]
+    return float(a[0] + total / len(a))
+
+
+@kernel
+def products(rows: Floats) -> Floats:
+    """The Gram matrix: the mean product of each pair of rows."""
+    gram = np.zeros((len(rows), len(rows)))
+    for a in range(len(rows)):
+        for b in range(a + 1):
+            gram[a, b] = gram[b, a] = inner(rows[a], rows[b]) / rows.shape[1]
+    return gram
+
+# %% ../../nbs/library/sis/path.ipynb #fd97bbb5
 @kernel
 def _start(rows: Floats, gram: Floats, weights: Floats) -> Descent:
     k, by_gram = len(weights), len(gram) > 0
