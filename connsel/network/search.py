@@ -132,7 +132,8 @@ def _grow(
     terms, rows = table.rows(beam.ravel())
     sums = terms[rows.reshape(beam.shape)].sum(axis=1)
     touched = np.zeros((ends.max() + 1, len(beam) + 1), bool)  # the last column: by any of them
-    leaders, scores = np.empty((0, beam.shape[1] + 1), int), np.empty((2, 0))
+    leaders: Ints = np.empty((0, beam.shape[1] + 1), int)
+    scores: Floats = np.empty((2, 0))
     for first in range(0, len(usable), table.batch):
         batch = usable[first : first + table.batch]
         which, parents, added = _candidates(beam, ends, batch, connected, touched)
