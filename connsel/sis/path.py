@@ -93,21 +93,23 @@ def _descend_logistic(
     tol: float,
     limit: int,
 ) -> tuple[int, float]:
-    n, sweeps, moved = len(labels), 0, np.inf
-    residual = np.empty(n)
+    n, k, sweeps, moved, run = len(labels), len(descent.coef), 0, np.inf, 0
+    residual, last = np.zeros(n), coef.copy()
     while True:
         deviance = logistic_residual(rows, coef, labels, residual)
         if moved < tol or sweeps >= limit:
             return sweeps, deviance
-        for j in range(len(descent.coef)):
-            descent.state[j] = 2 * inner(rows[j], residual) / n
+        for j in range(k):
+            descent.coef[j], descent.state[j] = coef[j] / 2, 2 * inner(rows[j], residual) / n
         sweeps += descend(descent, level, penalty, tol, limit - sweeps)
-        step = 4 * average(residual)
-        coef[-1] += step
-        moved = abs(step) / 2
-        for j in range(len(descent.coef)):
-            moved = max(moved, abs(descent.coef[j] - coef[j] / 2))
-            coef[j] = 2 * descent.coef[j]
+        intercept, moved, onward = coef[k] + 4 * average(residual), 0.0, 0.0
+        for j in range(k + 1):
+            new = 2 * descent.coef[j] if j < k else intercept
+            moved = max(moved, abs(new - coef[j]) / 2)
+            onward, coef[j] = onward + (new - coef[j]) * (new - last[j]), new
+        run = run + 1 if onward > 0 and moved >= tol and sweeps < limit else 0
+        for j in range(k + 1):
+            coef[j], last[j] = coef[j] + run / (run + 3) * (coef[j] - last[j]), coef[j]
 
 # %% ../../nbs/library/sis/path.ipynb #66194011
 @kernel

@@ -131,7 +131,7 @@ def best_move(matrix: Floats, inside: Bools, free: int, adding: bool) -> int:
 
 @kernel
 def _swap(matrix: Floats, inside: Bools, free: int) -> bool:
-    leaving, entering, highest = -1, -1, 1e-6 * matrix[-1, -1] + 1e-13
+    leaving, entering, highest = len(inside), len(inside), 1e-6 * matrix[-1, -1] + 1e-13
     for i in range(free, len(inside)):
         if not inside[i]:
             continue
@@ -143,10 +143,10 @@ def _swap(matrix: Floats, inside: Bools, free: int) -> bool:
             product = matrix[-1, j] - factor * matrix[i, -1]
             if product**2 > (highest + cost) * rest * (1 + 1e-9) and rest > 1e-8 and not inside[j]:
                 leaving, entering, highest = i, j, product**2 / rest - cost
-    if leaving >= 0:
+    if leaving < len(inside):
         inside[leaving] = not pivot(matrix, leaving)
         inside[entering] = pivot(matrix, entering)
-    return leaving >= 0
+    return leaving < len(inside)
 
 # %% ../../nbs/library/sis/subsets.ipynb #317a1c3c
 @kernel
