@@ -43,12 +43,14 @@ class Log:
         return {"notes": self.notes, "excluded": excluded.reset_index(drop=True)}
 
 # %% ../../nbs/library/data/joining.ipynb #da548b36
-def refuse_copies(values: Floats, scans: list[Scan], distinct: int) -> None:
-    """Raise an error if two scans have the same data."""
+def refuse_copies(
+    values: Floats, scans: list[Scan], distinct: int, fractions: bool = False
+) -> None:
+    """Raise an error if two scans have the same data, with that many distinct values."""
     seen: dict[int, list[int]] = defaultdict(list)
     for k, row in enumerate(values):
         alike = seen[zlib.crc32(row.tobytes())]
-        if alike and len(np.unique(row[~np.isnan(row)])) < distinct:
+        if alike and len(np.unique(row[(row % 1 > 0) if fractions else ~np.isnan(row)])) < distinct:
             continue
         for other in alike:
             if np.array_equal(values[other], row, equal_nan=True):
@@ -183,7 +185,9 @@ def join(
 
 # %% ../../nbs/library/data/joining.ipynb #787cc011
 def gather(values: Floats, rows: list[list[int]]) -> Floats:
-    """A row for each subject: its scan, or post minus pre. `values` is overwritten."""
+    """A row for each subject: its scan, or post minus pre. `values` may be overwritten."""
+    in_place = 2 * len(rows) > len(values) and all(min(own) >= k for k, own in enumerate(rows))
+    out = values[: len(rows)] if in_place else np.empty_like(values[: len(rows)])
     for k, own in enumerate(rows):
-        values[k] = values[own[1]] - values[own[0]] if len(own) == 2 else values[own[0]]
-    return values[: len(rows)].copy() if 2 * len(rows) <= len(values) else values[: len(rows)]
+        out[k] = values[own[1]] - values[own[0]] if len(own) == 2 else values[own[0]]
+    return out

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Truth', 'simulate_connectomes', 'simulate_freesurfer']
 
-# %% ../../nbs/library/data/simulate.ipynb #894e3063
+# %% ../../nbs/library/data/simulate.ipynb #3a0e2d46
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +15,7 @@ import pandas as pd
 from ..core.edges import edge_names, edge_pairs
 from ..core.kernels import Floats, Ints
 from .cohort import Cohort
-from .measures import describe_columns
+from .measures import DESTRIEUX, describe_columns
 
 # %% ../../nbs/library/data/simulate.ipynb #67039d8f
 @dataclass(frozen=True, eq=False)
@@ -195,35 +195,14 @@ def simulate_connectomes(
     truth = Truth(list(coef.index), coef, network if len(coef) else [])
     return Cohort(X, people, regions, "connectome", notes=notes), truth
 
-# %% ../../nbs/library/data/simulate.ipynb #65e1a321
-_DESTRIEUX = """
-    G_and_S_frontomargin G_and_S_occipital_inf G_and_S_paracentral G_and_S_subcentral
-    G_and_S_transv_frontopol G_and_S_cingul-Ant G_and_S_cingul-Mid-Ant G_and_S_cingul-Mid-Post
-    G_cingul-Post-dorsal G_cingul-Post-ventral G_cuneus G_front_inf-Opercular
-    G_front_inf-Orbital G_front_inf-Triangul G_front_middle G_front_sup G_Ins_lg_and_S_cent_ins
-    G_insular_short G_occipital_middle G_occipital_sup G_oc-temp_lat-fusifor
-    G_oc-temp_med-Lingual G_oc-temp_med-Parahip G_orbital G_pariet_inf-Angular
-    G_pariet_inf-Supramar G_parietal_sup G_postcentral G_precentral G_precuneus G_rectus
-    G_subcallosal G_temp_sup-G_T_transv G_temp_sup-Lateral G_temp_sup-Plan_polar
-    G_temp_sup-Plan_tempo G_temporal_inf G_temporal_middle Lat_Fis-ant-Horizont
-    Lat_Fis-ant-Vertical Lat_Fis-post Pole_occipital Pole_temporal S_calcarine S_central
-    S_cingul-Marginalis S_circular_insula_ant S_circular_insula_inf S_circular_insula_sup
-    S_collat_transv_ant S_collat_transv_post S_front_inf S_front_middle S_front_sup
-    S_interm_prim-Jensen S_intrapariet_and_P_trans S_oc_middle_and_Lunatus
-    S_oc_sup_and_transversal S_occipital_ant S_oc-temp_lat S_oc-temp_med_and_Lingual
-    S_orbital_lateral S_orbital_med-olfact S_orbital-H_Shaped S_parieto_occipital
-    S_pericallosal S_postcentral S_precentral-inf-part S_precentral-sup-part S_suborbital
-    S_subparietal S_temporal_inf S_temporal_sup S_temporal_transverse
-"""
-
 # %% ../../nbs/library/data/simulate.ipynb #d36cb869
 def _cortex(n: int, rng: np.random.Generator) -> pd.DataFrame:
-    names = _DESTRIEUX.split()
-
     def measure(typical: float, between_regions: float, between_subjects: float) -> Any:
-        shared, twin = rng.standard_normal((n, 1, 1)), rng.standard_normal((n, 1, len(names)))
-        u = 0.55 * shared + 0.45 * twin + 0.7 * rng.standard_normal((n, 2, len(names)))
-        return typical * np.exp(rng.normal(0, between_regions, len(names)) + between_subjects * u)
+        shared, twin = rng.standard_normal((n, 1, 1)), rng.standard_normal((n, 1, len(DESTRIEUX)))
+        u = 0.55 * shared + 0.45 * twin + 0.7 * rng.standard_normal((n, 2, len(DESTRIEUX)))
+        return typical * np.exp(
+            rng.normal(0, between_regions, len(DESTRIEUX)) + between_subjects * u
+        )
 
     area, thickness = measure(950, 0.6, 0.15), measure(2.6, 0.12, 0.06)
     tables = {
@@ -232,7 +211,7 @@ def _cortex(n: int, rng: np.random.Generator) -> pd.DataFrame:
         "area": area,
         "meancurv": measure(0.13, 0.15, 0.09),
     }
-    columns = [f"{h}_{name}_{m}" for m in tables for h in ("lh", "rh") for name in names]
+    columns = [f"{h}_{name}_{m}" for m in tables for h in ("lh", "rh") for name in DESTRIEUX]
     return pd.DataFrame(np.hstack([t.reshape(n, -1) for t in tables.values()]), columns=columns)
 
 # %% ../../nbs/library/data/simulate.ipynb #9ded199d
@@ -286,6 +265,5 @@ def simulate_freesurfer(
     features, regions = describe_columns(X.columns)
     notes = [f"Simulated, with seed {seed}. The score depends on {n_true} of the features."]
     coef = coef[coef != 0]
-    return Cohort(X, people, regions, "freesurfer", features, notes), Truth(
-        list(coef.index), coef, []
-    )
+    cohort = Cohort(X, people, regions, "freesurfer", features, notes)
+    return cohort, Truth(list(coef.index), coef, [])

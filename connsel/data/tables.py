@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['Grid', 'filled', 'read_grid', 'without_title', 'rectangle', 'read_table']
 
-# %% ../../nbs/library/data/tables.ipynb #2046a16d
+# %% ../../nbs/library/data/tables.ipynb #619e7183
 import csv
 import io
 import os
 import re
 import warnings
+from itertools import count
 from pathlib import Path
 from statistics import median_high
 from typing import Any, NamedTuple
@@ -163,5 +164,6 @@ def read_table(source: Any, name: str = "The table") -> tuple[pd.DataFrame, str]
     rows = {line: row for line, row in zip(grid.lines[1:], body, strict=True) if row != head}
     if not rows:
         raise ValueError(f"{grid.name} has only one row; expected a header and rows below it.")
-    columns = [" ".join(cell.split()) or f"Unnamed: {k}" for k, cell in enumerate(head)]
+    spare = (name for k in count() if (name := f"Unnamed: {k}") not in head)
+    columns = [" ".join(cell.split()) or next(spare) for cell in head]
     return pd.DataFrame(list(rows.values()), list(rows), columns, dtype=object), grid.name
