@@ -33,7 +33,7 @@ def fetch_ucla_autism() -> Cohort:
         94 subjects and 264 nodes in 88 clusters, with `diagnosis` ("ASD" or "TD"), `age` and `sex`.
     """
     paths = fetch_files("ucla_autism")
-    table = read_table(*_pick(paths, "UCLA_Autism"))[0]
+    table = read_table(_pick(paths, "UCLA_Autism")[0])[0]
     table = table.rename(columns=lambda name: name.removeprefix("upload_data."))
     table = table[table["network_name"].str.endswith("_DTI") & (table["group_size"] == "1")]
     groups = {"Autism Spectrum Disorder": "ASD", "Typically Developing": "TD"}
@@ -71,7 +71,7 @@ _ABIDE = "Di Martino et al., PMID 23774715; the Preprocessed Connectomes Project
 
 
 def _abide_people(paths: list[Path]) -> pd.DataFrame:
-    table = read_table(*_pick(paths, "Phenotypic*"))[0]
+    table = read_table(_pick(paths, "Phenotypic*")[0])[0]
     people = table[list(_ABIDE_COLUMNS)].rename(columns=_ABIDE_COLUMNS)
     return people.assign(
         diagnosis=people["diagnosis"].map({"1": "ASD", "2": "TD"}),

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['read_cohort']
 
-# %% ../../nbs/library/data/detect.ipynb #518c74a0
+# %% ../../nbs/library/data/detect.ipynb #bc4c999e
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,9 @@ from .connectomes import matrix_files, read_connectomes
 from .containers import CONTAINERS
 from .files import find_files, is_paths
 from .freesurfer import freesurfer_files, read_freesurfer
+from .ids import is_id_name
 from .matrices import read_text_matrix
+from .stats import atlas_of
 from .tables import read_grid
 
 # %% ../../nbs/library/data/detect.ipynb #c8afdad7
@@ -37,6 +39,8 @@ def _is_connectome(path: Path) -> bool | None:
     if stack.labels is None or np.allclose(matrix, matrix.T):
         return True
     head, *body = read_grid(path).rows
+    if is_id_name(head[0]) or atlas_of(head[0]):
+        return False
     triangular = not np.tril(matrix, -1).any() or not np.triu(matrix, 1).any()
     return True if triangular or set(head) >= {row[0] for row in body} else None
 
@@ -52,7 +56,7 @@ def _holds_connectomes(source: Any, others: tuple[Any, ...]) -> bool:
             )
         return True
     files = find_files(source, others)
-    stats, tables = freesurfer_files(files)
+    stats, _ = freesurfer_files(files)
     paths = [] if stats else matrix_files(files)
     kinds = {path: _is_connectome(path) for path in paths[:2] + paths[-1:]}
     if len(paths) == 1 and None in kinds.values():
@@ -60,7 +64,7 @@ def _holds_connectomes(source: Any, others: tuple[Any, ...]) -> bool:
             f"{paths[0]} could be one asymmetric connectome, or a table with as many subjects as "
             "columns. Label the rows of a matrix as its columns, or give a table a column of ids."
         )
-    return any(kinds.values()) or set(kinds.values()) == {None} or not (stats or tables)
+    return any(kinds.values()) or set(kinds.values()) == {None}
 
 # %% ../../nbs/library/data/detect.ipynb #b5912c15
 def read_cohort(

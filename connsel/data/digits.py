@@ -39,7 +39,7 @@ def _high(a: Any, b: Any) -> Any:
 
 # %% ../../nbs/library/data/digits.ipynb #bf36cb99
 @kernel
-def _to_float(w: Any, q: int) -> Any:
+def _to_float(w: Any, q: Any) -> Any:
     if w == _U(0):
         return 0.0
     if w < _U(2**53) and abs(q) <= 22:

@@ -94,19 +94,19 @@ def _stats_pieces(
 
 def _table_scans(piece: Piece, own: Scan, times: list[str]) -> list[Scan]:
     """The scans of a table, which takes from its file's name what its rows do not say."""
-    scans = []
-    for k, (name, time, line) in enumerate(piece.scans.to_numpy()):
-        subject, session = split_session(name, [] if time or own.session else times)
-        if not name and len(piece.scans) > piece.scans["time"].nunique():
-            subject = f"#{k + 1}"
-        scans.append(
-            Scan(
-                subject or own.subject,
-                time or session or own.session,
-                f"{piece.where}, line {line}",
-            )
+    rows = piece.scans.to_numpy()
+    split = [split_session(name, [] if time else times) for name, time, _ in rows]
+    if own.session and not all(subject and session for subject, session in split):
+        split = [split_session(name, []) for name, _, _ in rows]
+    one_subject = own.subject and len(rows) == piece.scans["time"].nunique()
+    return [
+        Scan(
+            subject or name or (own.subject if one_subject else f"row {k + 1}"),
+            time or (session if subject else "") or own.session,
+            f"{piece.where}, line {line}",
         )
-    return scans
+        for k, ((name, time, line), (subject, session)) in enumerate(zip(rows, split, strict=True))
+    ]
 
 # %% ../../nbs/library/data/freesurfer.ipynb #c1e8bb4c
 def freesurfer_files(files: dict[Path, bool]) -> tuple[list[Path], list[Path]]:
@@ -117,8 +117,10 @@ def freesurfer_files(files: dict[Path, bool]) -> tuple[list[Path], list[Path]]:
     suffixes = (".csv", ".tsv", ".txt", ".table", ".stats", ".xlsx", ".dat")
     found = stats or [path for path in found if path.suffix.lower() in suffixes]
     paths = [path for path, named in files.items() if named] + found
-    companion = re.compile(r"participants\.|sessions\.|readme|pheno|demogr|\.json$", re.I)
-    paths = [path for path in paths if not companion.search(path.name)] or paths
+    companion = re.compile(
+        r"(participants|sessions)\.tsv$|^(participants\.|readme|pheno|demogr)|\.(json|node)$", re.I
+    )
+    paths = [path for path in paths if not companion.search(path.name)]
     stats = [path for path in paths if is_stats(path)]
     usual = [path for path in stats if STATS_NAME.fullmatch(path.name)]
     return usual or stats, sorted(set(paths) - set(stats), key=natural)
@@ -138,14 +140,16 @@ def _pieces(
         stats, paths = freesurfer_files(files)
         if not stats and not paths:
             raise ValueError(
-                f"There is no .stats file or table among {listing(p.name for p in files)}."
+                f"Found no measurements of brains in {listing(p.name for p in files)}."
             )
         tables, named = [read_piece(path, id_column) for path in paths], any(files.values())
         owners = name_files(paths, times)
+        if len({own.session for own in owners}) == 1 and len(times) == 2:
+            owners = [own._replace(session="") for own in owners]
     else:
         frames = source if isinstance(source, list | tuple) else [source]
         tables, named = [read_piece(pd.DataFrame(frame), id_column) for frame in frames], True
-        owners = [Scan("#1", "", "")] * len(tables)
+        owners = [Scan("", "", "")] * len(tables)
     present = {atlas_of(path.name) for path in stats} | {piece.atlas for piece in tables}
     wanted = _wanted(atlas, present, named, log)
     pieces = [(t, _table_scans(t, own, times)) for t, own in zip(tables, owners, strict=True)]
@@ -158,7 +162,8 @@ def _merge(
 ) -> tuple[Floats, list[Scan], list[str], list[list[int]]]:
     """All values, their scans and columns, and the rows that each piece went to."""
     rows: dict[tuple[str, Any], int] = {}
-    scans, places, spelling = [], [], dict[Any, str]()
+    scans: list[Scan] = []
+    places, spelling = [], dict[Any, str]()
     for _, own in pieces:
         subjects = {scan.subject for scan in own}
         distinct = len(set(map(key, subjects))) == len(subjects)
@@ -251,11 +256,11 @@ def _features(columns: list[str], is_plain: bool, participants: Any, log: Log) -
     return kept
 
 
-def _numbered(scans: list[Scan], n_pieces: int) -> list[str] | None:
+def _numbered(scans: list[Scan], needs_ids: bool) -> list[str] | None:
     """The numbers of the rows, if they have no ids."""
-    if not any(scan.subject.startswith("#") for scan in scans):
+    if not any(re.fullmatch(r"row \d+", scan.subject) for scan in scans):
         return None
-    if n_pieces > 1 or any(scan.session for scan in scans):
+    if needs_ids or any(scan.session for scan in scans):
         raise ValueError(
             f"{scans[0].origin}: found no column of ids. Name it with id_column (--id)."
         )
@@ -316,7 +321,8 @@ def read_freesurfer(
     refuse_copies(values, scans, distinct=3, fractions=is_plain)
     chosen = choose_scans(values, scans, times, log)
     names = sorted(chosen, key=natural)
-    kept, people = join(names, participants, id_column, log, _numbered(scans, len(pieces)))
+    order = _numbered(scans, len(pieces) > 1 or (is_paths(source) and participants is not None))
+    kept, people = join(names, participants, id_column, log, order)
     rows = [chosen[names[k]] for k in kept]
     for name, column in extras.iloc[[own[0] for own in rows]].set_axis(people.index).items():
         if plain(name) not in map(plain, people.columns):

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['shorten', 'Matches', 'is_id_name', 'match_rows']
 
-# %% ../../nbs/library/data/ids.ipynb #26a0db68
+# %% ../../nbs/library/data/ids.ipynb #8fb762eb
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -16,6 +16,7 @@ import pandas as pd
 
 from .cells import MISSING, as_text, number
 from .cohort import find_column, listing, plain
+from .matrices import is_count
 from .scans import GENERIC, Key, key, phrases
 
 # %% ../../nbs/library/data/ids.ipynb #0a901c69
@@ -54,6 +55,10 @@ class _Names:
         self.exact = _index([] if plain(n) in MISSING else [n, key(n) or n] for n in names)
 
     @cached_property
+    def shorts(self) -> list[str]:
+        return shorten(self.names)
+
+    @cached_property
     def own_phrases(self) -> list[set[Key]]:
         letters = {re.split(r"\d", name)[0] for name in self.names}  # the S of S01, S02
         start = len(letters.pop()) if len(letters) == 1 else 0
@@ -66,7 +71,7 @@ class _Names:
 # %% ../../nbs/library/data/ids.ipynb #bf13e5b2
 def _match(scans: _Names, ids: _Names) -> Matches:
     rows, problems = {}, []
-    shorts = shorten(scans.names)
+    shorts = scans.shorts
     for k, name in enumerate(scans.names):
         found = ids.exact.get(name) or ids.exact.get(key(name))
         if not found:
@@ -74,7 +79,7 @@ def _match(scans: _Names, ids: _Names) -> Matches:
             own = [p for p in known if len(scans.by_phrase[p]) == 1]
             own = [p for p in own if not any(p != q and set(p) < set(q) for q in own)]
             found = [row for p in own for row in ids.exact[p]]
-            found = found or ids.by_phrase.get(key(shorts[k]), [])
+            found = found or ids.by_phrase.get(key(shorts[k]) or name, [])
             shared = [p for p in known if len(scans.by_phrase[p]) < max(len(shorts), 3)]
             if shared and not found:
                 others = [scans.names[other] for other in scans.by_phrase[shared[0]]]
@@ -107,6 +112,10 @@ def is_id_name(column: str) -> bool:
     return bool(re.fullmatch(rf"{person}(id|code|no|nr|number|key|name)?|(e|fs|p)?ids?", letters))
 
 
+def _counts_rows(table: pd.DataFrame, k: int) -> bool:
+    return is_count(list(map(as_text, table.iloc[:, k])))
+
+
 def _candidates(table: pd.DataFrame) -> list[list[int]]:
     names = list(table.columns)
     named = [k for k, name in enumerate(names) if is_id_name(name)]
@@ -118,7 +127,7 @@ def _candidates(table: pd.DataFrame) -> list[list[int]]:
         or any(number(as_text(cell)) is None for cell in table.iloc[:20, k])
     ]
     bids = [k for k in named if plain(names[k]) == "participant_id"]
-    unnamed = [0] if names[:1] == ["Unnamed: 0"] and not named else []
+    unnamed = [0] if names[0] == "Unnamed: 0" and not named and not _counts_rows(table, 0) else []
     return [bids, named, [k for k in others if k not in named], unnamed]
 
 # %% ../../nbs/library/data/ids.ipynb #49f8c372
@@ -131,16 +140,22 @@ def match_rows(
     else:
         tiers = [[table.columns.get_loc(find_column(table, id_column, where))]]
     scans = _Names(names)
+
+    def attempt(k: int) -> Matches:
+        return _match(scans, _Names(list(map(as_text, table.iloc[:, k]))))
+
     for tier in tiers:
-        tried = {k: _match(scans, _Names(list(map(as_text, table.iloc[:, k])))) for k in tier}
+        tried = {k: attempt(k) for k in tier}
         ranked = sorted(tier, key=lambda k: (-len(tried[k].rows), not tried[k].problems))
         if not ranked or not any(tried[ranked[0]]):
             continue
         column, (rows, problems) = table.columns[ranked[0]], tried[ranked[0]]
         if problems:
             raise ValueError(f"{where}, column {column}: {problems[0]}")
-        for k in ranked[1:]:
-            if any(rows.get(scan, row) != row for scan, row in tried[k].rows.items()):
+        doubtful = id_column is None and tier is not tiers[0] and _counts_rows(table, ranked[0])
+        for k in range(table.shape[1]) if doubtful else ranked[1:]:
+            rival = (tried.get(k) or attempt(k)).rows
+            if len(rival) > 0.8 * len(rows) and any(rows.get(s, r) != r for s, r in rival.items()):
                 raise ValueError(
                     f"{where}: the ids could be in {column} or in {table.columns[k]}. "
                     "Choose with id_column (--id)."

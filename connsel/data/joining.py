@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Log', 'refuse_copies', 'check_times', 'choose_scans', 'join', 'gather']
 
-# %% ../../nbs/library/data/joining.ipynb #a9374c62
+# %% ../../nbs/library/data/joining.ipynb #6a0f10f6
 import re
 import zlib
 from collections import defaultdict
@@ -20,7 +20,7 @@ from ..core.kernels import Floats
 from .cells import as_text, typed
 from .cohort import find_column, listing, stray_text
 from .ids import is_id_name, match_rows
-from .scans import Scan, key
+from .scans import Scan, key, phrases
 from .tables import read_table
 
 # %% ../../nbs/library/data/joining.ipynb #f7339a7c
@@ -173,13 +173,14 @@ def join(
     ids = list(map(as_text, table[find_column(table, column, where)] if column else order or []))
     renamed = dict(zip(order or [], ids, strict=False))
     log.left_out = [(renamed.get(name, name), reason) for name, reason in log.left_out]
-    known = {key(subject) for subject, _ in log.left_out} | {()}
+    known = {(), *(p for name, _ in log.left_out for p in (key(name)[-1:], *phrases(name)))}
     unused = sorted(set(range(len(ids))) - set(rows.values()))
     log.left_out += [
         (n, "not in the participants table") for k, n in enumerate(names) if k not in rows
     ]
     log.left_out += [(ids[row], "no scan") for row in unused if key(ids[row]) not in known]
-    people = table.iloc[list(rows.values()), table.columns != column]
+    unnamed = table.columns.str.startswith("Unnamed: ")
+    people = table.iloc[list(rows.values()), (table.columns != column) & ~unnamed]
     index = pd.Index([ids[row] for row in rows.values()], name="subject")
     return list(rows), _typed_table(people.set_axis(index), log)
 

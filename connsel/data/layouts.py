@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Piece', 'read_piece']
 
-# %% ../../nbs/library/data/layouts.ipynb #20a3341f
+# %% ../../nbs/library/data/layouts.ipynb #9a5194af
 import re
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +18,7 @@ from .cells import as_text, number, to_numbers, without_codes
 from .cohort import listing, plain
 from .files import check_size
 from .ids import is_id_name
+from .matrices import is_count
 from .measures import ETIV, MEASURES, NO_REGION, column_name
 from .stats import atlas_of
 from .tables import read_table
@@ -62,6 +63,8 @@ def _id_column(table: pd.DataFrame, id_column: str | None) -> str | None:
     found = [name for name in names if id_column and plain(name) == plain(id_column)]
     found += [name for name in names if _corner(name) != ("", "")]
     found += sorted(filter(is_id_name, names), key=lambda name: plain(name) != "participant_id")
+    if not found and len(names) > 1 and is_count(list(map(as_text, table.iloc[:, 0]))):
+        found = names[1:2] if _is_text(table.iloc[:, 1]) and table.iloc[:, 1].is_unique else []
     if found:
         return str(found[0])
     first = list(map(as_text, table.iloc[:, 0]))
@@ -179,7 +182,9 @@ def read_piece(source: Path | pd.DataFrame, id_column: str | None = None) -> Pie
         cells = np.column_stack([table.columns[1:], table.iloc[:, 1:].to_numpy(object).T])
         table = pd.DataFrame(cells, range(2, len(cells) + 2), header, dtype=object)
         where += " (transposed)"
-    elif isinstance(source, Path) and to_numbers(list(table.columns[1:]) or ["-"]) is not None:
+    elif isinstance(source, Path) and any(
+        "." in c and number(c) is not None for c in table.columns
+    ):
         raise ValueError(
             f"{where} begins with {listing(table.columns, 3)}; expected a header of names."
         )

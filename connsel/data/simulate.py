@@ -107,7 +107,7 @@ def _outcome(people: pd.DataFrame, outcome: str, n_classes: int, rng: np.random.
 def _edges(
     centre: Floats, live: Ints, shift: Floats, dose: Floats, kind: str, rng: np.random.Generator
 ) -> Floats:
-    loadings = rng.normal([[0.25], [0], [0]], [[0.05], [0.15], [0.15]], (3, len(live)))
+    loadings = rng.normal([[0.25], [0.0], [0.0]], [[0.05], [0.15], [0.15]], (3, len(live)))
     loadings = loadings.clip(-0.5, 0.5)
     own = np.sqrt(1 - (loadings**2).sum(axis=0))
     X = np.zeros((len(dose), len(centre)))

@@ -115,7 +115,7 @@ def read_grid(path: Path) -> Grid:
 def without_title(grid: Grid) -> Grid:
     """The grid from its header on."""
     counts = [filled(row) for row in grid.rows[:200]]
-    typical = median_high(counts[len(counts) // 2 :])
+    typical = median_high(counts[len(counts) // 3 :])
     for k, row in enumerate(grid.rows[:30]):
         below = grid.rows[k + 1] if k + 1 < len(counts) else []
         numbers = [sum(bool(cell) and number(cell) is not None for cell in r) for r in (row, below)]
@@ -149,12 +149,13 @@ def rectangle(grid: Grid) -> Grid:
 def read_table(source: Any, name: str = "The table") -> tuple[pd.DataFrame, str]:
     """A table, indexed by line, and its name for messages. A file's cells are text.
 
-    A DataFrame keeps its values, and its index becomes a column unless it only counts rows.
+    A DataFrame keeps its values, and its index becomes a column unless it counts rows from 0.
     """
     if not isinstance(source, str | os.PathLike):
         table = pd.DataFrame(source)
-        if any(table.index.names) or table.index.dtype.kind not in "iu":
-            names = [n or "id" for n in table.index.names]
+        whole = table.index.dtype.kind in "iu"
+        if any(table.index.names) or not whole or (len(table) and table.index.min() > 0):
+            names = [n or ("Unnamed: 0" if whole else "id") for n in table.index.names]
             table = table.reset_index(names=names, allow_duplicates=True)
             table = table.loc[:, ~(table.columns.duplicated("last") & table.columns.isin(names))]
         table = table.rename(columns=lambda column: str(column).strip())
