@@ -1,0 +1,14 @@
+from .graph import network_graph as network_graph
+from .networks import connectogram as connectogram
+from .networks import glass_brain as glass_brain
+from .networks import hyperedge_matrix as hyperedge_matrix
+from .regions import region_map as region_map
+from .regions import region_table as region_table
+from .scores import comparison as comparison
+from .scores import null_distribution as null_distribution
+from .scores import predictions as predictions
+from .scores import roc as roc
+from .scores import site_scores as site_scores
+from .scores import size_curve as size_curve
+from .selection import regularisation_path as regularisation_path
+from .selection import selection_frequency as selection_frequency
