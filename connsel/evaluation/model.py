@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['prediction_columns', 'LinearModel', 'collapse']
 
-# %% ../../nbs/library/evaluation/model.ipynb #ac4388ec
+# %% ../../nbs/library/evaluation/model.ipynb #e99523e8
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +17,7 @@ from ..core.fitting import Fit, as_table, decide
 from ..core.kernels import Floats
 from ..data.cohort import Cohort, find_column, listing, plain
 from .confounds import Cleaner, level_name
-from .study import Study, align, feature_names, tidy_table
+from .study import Study, align, feature_names, tidy
 
 # %% ../../nbs/library/evaluation/model.ipynb #452de61a
 def prediction_columns(scores: Floats, predicted: Any, classes: list[Any] | None) -> dict[str, Any]:
@@ -65,10 +65,7 @@ class LinearModel:
                 raise ValueError(f"The model needs the confounds {listing(self.confounds)}.")
             people = align(confounds, subjects, "confounds").rename(columns={"0": "confounds"})
             scores += self._adjustment(
-                tidy_table(people[[find_column(people, name, "The participants table")]]).iloc[
-                    :, 0
-                ],
-                term,
+                tidy(people[find_column(people, name, "The participants table")]), term
             )
         predicted = scores if self.classes is None else decide(scores)
         return pd.DataFrame(

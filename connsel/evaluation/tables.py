@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['repeat_table', 'prediction_table', 'fold_table', 'site_table', 'size_table']
 
-# %% ../../nbs/library/evaluation/tables.ipynb #ee17dcf2
+# %% ../../nbs/library/evaluation/tables.ipynb #71b928ab
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,7 +18,13 @@ from .crossval import Run
 from .folds import Scheme
 from .model import prediction_columns
 from .permutation import p_values
-from .scoring import class_scores, influences, regression_scores, training_means
+from connsel.evaluation.scoring import (
+    auc_parts,
+    class_scores,
+    influences,
+    regression_scores,
+    training_means,
+)
 from .study import Study
 
 # %% ../../nbs/library/evaluation/tables.ipynb #4bba89cc
@@ -60,16 +66,12 @@ def fold_table(scheme: Scheme, run: Run) -> tuple[pd.DataFrame, Floats]:
     for repeat, splits in enumerate(scheme.observed):
         influence = influences(study.y, run.scores[repeat], splits)
         total += influence
+        averaged = study.classes and len(auc_parts(study.y, splits)) == len(splits)
         for fold, (train, test) in enumerate(splits):
-            rows.append(
-                (
-                    repeat,
-                    fold,
-                    len(train),
-                    len(test),
-                    run.main[0, repeat, 0] + influence[test].mean(),
-                )
-            )
+            score = run.main[0, repeat, 0] + influence[test].mean()
+            if averaged:
+                score = auc(study.y[test], run.scores[repeat][test])
+            rows.append((repeat, fold, len(train), len(test), score))
     table = pd.DataFrame(rows, columns=["repeat", "fold", "n_train", "n_test", study.metric])
     table["n_selected"] = run.tally.n_selected
     if any(run.tally.choices):

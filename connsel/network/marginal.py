@@ -13,9 +13,9 @@ import numpy as np
 from ..core.kernels import Floats, Ints, kernel
 from .nearest_mean import held_out_counts, held_out_sums
 
-# %% ../../nbs/library/network/marginal.ipynb #294ee558
+# %% ../../nbs/library/network/marginal.ipynb #e3b6c7c9
 @kernel
-def _terms(
+def _sums(
     Z: Floats,
     starts: Ints,
     which: Ints,
@@ -25,30 +25,21 @@ def _terms(
     folds: Ints,
 ) -> Floats:
     n = Z.shape[1]
-    table, sums = np.zeros((len(which), 1, n)), np.empty((3, n))
+    table, held_out, terms = np.ones((len(which), 1, 3)), np.empty((3, n)), np.empty(n)
     for row, h in enumerate(which):
+        terms.fill(0.0)
         for j in range(starts[h], starts[h + 1]):
             for k in range(2):
-                held_out_sums(Z, j, weights, k, folds, sums)
+                held_out_sums(Z, j, weights, k, folds, held_out)
             for i in range(n):
-                slope = (sums[1, i] - sums[0, i] * y_mean[i]) * inverse[i]
-                table[row, 0, i] += slope * (Z[j, i] - sums[0, i] * inverse[i])
+                slope = (held_out[1, i] - held_out[0, i] * y_mean[i]) * inverse[i]
+                terms[i] += slope * (Z[j, i] - held_out[0, i] * inverse[i])
+        product, squares = 0.0, 0.0
+        for i in range(n):
+            product += terms[i] * (weights[1, i] - y_mean[i])
+            squares += terms[i] * terms[i]
+        table[row, 0, 0], table[row, 0, 1] = product, squares
     return table
-
-
-@kernel
-def _correlation(
-    sums: Floats, parents: Ints, table: Floats, rows: Ints, residual: Floats
-) -> Floats:
-    out = np.empty((2, len(rows)))
-    for c in range(len(rows)):
-        product, squares = 0.0, 1e-12
-        for i in range(len(residual)):
-            term = sums[parents[c], 0, i] + table[rows[c], 0, i]
-            product += term * residual[i]
-            squares += term * term
-        out[0, c] = out[1, c] = product / np.sqrt(squares)
-    return out
 
 # %% ../../nbs/library/network/marginal.ipynb #133df52b
 @dataclass
@@ -68,13 +59,13 @@ class MarginalRegression:
         if not left.all():
             raise ValueError("All subjects are in one group, so none can be held out.")
         self.inverse, self.y_mean = 1 / left, total / left
-        residual = self.weights[1] - self.y_mean
-        self.residual = residual / np.linalg.norm(residual)
+        self.squares = np.sum((self.weights[1] - self.y_mean) ** 2)
 
     def table(self, Z: Floats, starts: Ints, which: Ints) -> Floats:
-        """Held-out terms (hyperedges, 1, subjects), in deviations of `y`."""
-        return _terms(Z, starts, which, self.weights, self.inverse, self.y_mean, self.folds)
+        """The three sums (hyperedges `which`, 1, 3)."""
+        return _sums(Z, starts, which, self.weights, self.inverse, self.y_mean, self.folds)
 
     def score(self, sums: Floats, parents: Ints, table: Floats, rows: Ints) -> Floats:
         """Criterion and tie-break (the same, unrounded) of each `sums[parents] + table[rows]`."""
-        return _correlation(sums, parents, table, rows, self.residual)
+        product, squares, size = (sums.take(parents, axis=0) + table.take(rows, axis=0))[:, 0].T
+        return np.tile(product / np.sqrt(squares * size * self.squares + 1e-12), (2, 1))
