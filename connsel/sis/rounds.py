@@ -3,16 +3,16 @@
 # %% auto #0
 __all__ = ['COARSE', 'Plan', 'Step', 'tune', 'search']
 
-# %% ../../nbs/library/sis/rounds.ipynb #66925ced
+# %% ../../nbs/library/sis/rounds.ipynb #8026c619
 from typing import NamedTuple
 
 import numpy as np
 
 from ..core.kernels import Bools, Floats, Ints, kernel
 from .criteria import Criterion, score, score_path, support
-from .path import N_LEVELS, average, inner, logistic_residual, products, trace
+from .path import N_LEVELS, Schedule, logistic_residual, products, trace
 from .penalties import ADAPTIVE_LASSO, MCP, Penalty
-from .screening import Table, gather, mark_top, screening_scores
+from .screening import Table, gather, mark_top, screening_scores, standardise_outcome
 from connsel.sis.subsets import (
     best_move,
     count,
@@ -87,7 +87,8 @@ def tune(
             weights[j] = 1 / max(abs(first[j]), 1e-8)
     ratio = (1e-3 if n > k else 0.05) if plan.penalty.kind >= MCP else (1e-4 if n >= k else 0.01)
     ratio, tol = (COARSE, 1e-3) if plan.criterion.refit else (ratio, 1e-4)
-    levels, path, losses = trace(rows, gram, labels, weights, plan.penalty, ratio, tol, free + most)
+    schedule = Schedule(ratio, tol, 10_000, free + most)
+    levels, path, losses = trace(rows, gram, labels, weights, plan.penalty, schedule)
     values, chosen = score_path(rows, gram, labels, free, path, losses, plan.criterion, spread)
     return Step(columns, rows, gram, levels, path, values, chosen)
 
@@ -163,18 +164,7 @@ def _same(a: Bools, b: Bools) -> bool:
         differ |= a[j] != b[j]
     return not differ
 
-# %% ../../nbs/library/sis/rounds.ipynb #4b648041
-@kernel
-def _standardise(outcome: Floats) -> tuple[Floats, float, float]:
-    y, centre = outcome.copy(), average(outcome)
-    for i in range(len(y)):
-        y[i] -= centre
-    unit = np.sqrt(inner(y, y) / len(y))
-    for i in range(len(y) if unit > 0 else 0):
-        y[i] /= unit
-    return y, centre, unit
-
-
+# %% ../../nbs/library/sis/rounds.ipynb #ce0d2ab3
 @kernel
 def _to_units(coef: Floats, table: Table, columns: Ints, centre: float, unit: float) -> None:
     coef[-1] += centre
@@ -213,7 +203,7 @@ def search(
     table: Table, outcome: Floats, labels: Floats | None, plan: Plan
 ) -> tuple[Ints, Floats, float, Bools, tuple[Ints, Floats, Floats, Floats, int]]:
     """Select and fit; returns the fields of a `SISFit`, in the units of the data."""
-    y, centre, unit = _standardise(outcome)
+    y, centre, unit = standardise_outcome(outcome)
     spread = unit * unit if labels is None else -1.0
     p, free, refitting = len(table.scale), len(plan.keep), plan.criterion.refit
     record = np.zeros((2 * plan.rounds + 2, p), np.bool_)
