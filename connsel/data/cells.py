@@ -89,7 +89,7 @@ def typed(column: pd.Series) -> pd.Series:
         whole = ((values == values.round()) & (abs(values) < 1e15)).all()
         return pd.Series(values.astype(int) if whole else values, column.index)
     counts = Counter(" ".join(cell.split()) for cell in cells)
-    spelling: dict[str, Any] = dict.fromkeys([*MISSING, "-9999.0"], np.nan)
+    spelling: dict[str, Any] = dict.fromkeys([*MISSING, "n.a", "-9999.0"], np.nan)
     for cell in sorted(counts, key=lambda cell: (-counts[cell], cell)):
-        spelling.setdefault(plain(cell), cell)
-    return pd.Series([spelling[plain(cell)] for cell in cells], column.index)
+        spelling.setdefault(plain(cell).rstrip("."), cell)
+    return pd.Series([spelling[plain(cell).rstrip(".")] for cell in cells], column.index)

@@ -5,11 +5,12 @@
 # %% auto #0
 __all__ = ['plain', 'listing', 'find_column', 'stray_text', 'Cohort']
 
-# %% ../../nbs/library/data/cohort.ipynb #24db3e67
+# %% ../../nbs/library/data/cohort.ipynb #7cfbae9e
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from html import escape
 from typing import Any, Literal
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ import pandas as pd
 # %% ../../nbs/library/data/cohort.ipynb #a6a1486e
 def plain(name: Any) -> str:
     """A name without its case and stray spaces, for comparing."""
-    return " ".join(str(name).split()).casefold()
+    return " ".join(normalize("NFKC", str(name)).split()).casefold()
 
 
 def listing(items: Iterable[Any], limit: int = 5) -> str:
@@ -108,9 +109,9 @@ class Cohort:
         return replace(self, X=X, participants=people, notes=[*self.notes, note])
 
     def __repr__(self) -> str:
-        sizes = f"{len(self.X):,} subjects, {self.X.shape[1]:,} features"
-        regions = f", {len(self.regions):,} regions" if len(self.regions) else ""
-        return f"Cohort({self.kind}: {sizes}{regions}, {len(self.excluded):,} left out)"
+        counts = {"subject": len(self.X), "feature": self.X.shape[1], "region": len(self.regions)}
+        sizes = ", ".join(f"{n:,} {what}{'s' * (n != 1)}" for what, n in counts.items() if n)
+        return f"Cohort({self.kind}: {sizes}, {len(self.excluded):,} left out)"
 
     def _repr_html_(self) -> str:
         return _describe(self)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['read_cohort']
 
-# %% ../../nbs/library/data/detect.ipynb #bc4c999e
+# %% ../../nbs/library/data/detect.ipynb #cd99b9c7
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.edges import JOIN
-from .cells import to_numbers
+from .cells import number, to_numbers
 from .cohort import Cohort, listing
 from .connectomes import matrix_files, read_connectomes
 from .containers import CONTAINERS
@@ -33,13 +33,14 @@ def _is_connectome(path: Path) -> bool | None:
         stack = read_text_matrix(path)
     except ValueError:
         head, *body = read_grid(path).rows
-        mirrored = len(body) > 1 and [row[0] for row in body[:2]] in (head[:2], head[1:3])
+        ends = {cell for row in body for cell in (row[0], row[-1]) if number(cell) is None}
+        mirrored = len(ends & set(head)) > 1 and not is_id_name(head[0]) and not atlas_of(head[0])
         return mirrored or (len(head) > 1 and to_numbers(head) is not None)
     matrix = np.nan_to_num(stack.matrices[0])
     if stack.labels is None or np.allclose(matrix, matrix.T):
         return True
     head, *body = read_grid(path).rows
-    if is_id_name(head[0]) or atlas_of(head[0]):
+    if any(is_id_name(cell) or atlas_of(cell) for cell in head[:2]):
         return False
     triangular = not np.tril(matrix, -1).any() or not np.triu(matrix, 1).any()
     return True if triangular or set(head) >= {row[0] for row in body} else None

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LIMITS', 'check_size', 'unpacked_size', 'reading', 'read_bytes', 'read_text', 'natural', 'is_paths', 'find_files']
 
-# %% ../../nbs/library/data/files.ipynb #1fb00791
+# %% ../../nbs/library/data/files.ipynb #9c55ef48
 import glob
 import os
 import re
@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from .cohort import listing
 
@@ -61,7 +62,7 @@ def read_bytes(path: Path) -> bytes:
 def read_text(path: Path) -> str:
     """The content of a UTF-8 file."""
     with reading(path, "text; if it is a table, save it as CSV UTF-8 or .xlsx"):
-        return read_bytes(path).decode("utf-8-sig")
+        return normalize("NFC", read_bytes(path).decode("utf-8-sig"))
 
 # %% ../../nbs/library/data/files.ipynb #34348629
 def natural(text: object) -> list[Any]:

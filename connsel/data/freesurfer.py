@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['freesurfer_files', 'read_freesurfer']
 
-# %% ../../nbs/library/data/freesurfer.ipynb #5a01a84b
+# %% ../../nbs/library/data/freesurfer.ipynb #0536c364
 import re
 from collections import defaultdict
 from pathlib import Path
@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.kernels import Floats
-from .cells import typed
+from .cells import typed, without_codes
 from .cohort import Cohort, listing, plain
 from .files import check_size, find_files, is_paths, natural
 from .joining import Log, check_times, choose_scans, gather, join, refuse_copies
@@ -85,9 +85,8 @@ def _stats_pieces(
             pd.DataFrame(list(rows.values()), dtype=float),
             pd.DataFrame(index=range(len(rows))),
         )
-        piece = Piece(
-            f"the {atlas} files", blank, list(table.columns), table.to_numpy(), blank, atlas
-        )
+        numbers = without_codes(table.to_numpy())
+        piece = Piece(f"the {atlas} files", blank, list(table.columns), numbers, blank, atlas)
         pieces.append((piece, list(rows)))
     return pieces
 
@@ -142,8 +141,12 @@ def _pieces(
             raise ValueError(
                 f"Found no measurements of brains in {listing(p.name for p in files)}."
             )
-        tables, named = [read_piece(path, id_column) for path in paths], any(files.values())
-        owners = name_files(paths, times)
+        read, named = {path: read_piece(path, id_column) for path in paths}, any(files.values())
+        if not named and not all(piece.is_plain for piece in read.values()):
+            for path in [path for path in paths if read[path].is_plain]:
+                log.notes.append(f"Passed over {path.name}, which has no FreeSurfer measures.")
+                del read[path]
+        tables, owners = list(read.values()), name_files(list(read), times)
         if len({own.session for own in owners}) == 1 and len(times) == 2:
             owners = [own._replace(session="") for own in owners]
     else:
@@ -240,7 +243,21 @@ def _place(table: pd.DataFrame, regions: Any) -> pd.DataFrame:
     cluster = found["cluster"].where(found["cluster"] != found["name"]).fillna(table["name"])
     return found.assign(name=table["name"], cluster=cluster)
 
-# %% ../../nbs/library/data/freesurfer.ipynb #14f234e4
+# %% ../../nbs/library/data/freesurfer.ipynb #a9ff91e4
+def _is_plain(pieces: list[Piece], regions: Any) -> bool:
+    others = [piece.where for piece in pieces if piece.is_plain]
+    if others and len(others) < len(pieces):
+        raise ValueError(
+            f"{others[0]} has no FreeSurfer measures, unlike the other files. "
+            "Leave it out, or give it as participants (--participants)."
+        )
+    if others and regions is not None:
+        raise ValueError(
+            f"{others[0]} is a plain table, to which regions (--regions) does not apply."
+        )
+    return bool(others)
+
+
 def _features(columns: list[str], is_plain: bool, participants: Any, log: Log) -> list[int]:
     about = set()
     if is_plain and participants is not None:
@@ -305,7 +322,7 @@ def read_freesurfer(
     log, times = Log(), check_times(pre, post)
     pieces = _pieces(source, (participants, regions), id_column, atlas, times, log)
     values, scans, columns, places = _merge(pieces)
-    is_plain = any(piece.is_plain for piece, _ in pieces)
+    is_plain = _is_plain([piece for piece, _ in pieces], regions)
     features = _features(columns, is_plain, participants, log)
     log.notes.insert(0, f"Scans read: {len(scans):,}, with {len(features):,} features.")
     extras = _extras(pieces, places, len(scans))

@@ -23,8 +23,9 @@ from .scans import GENERIC, Key, key, phrases
 def shorten(names: Sequence[str]) -> list[str]:
     """The names without the last words that they all share, or a general first word."""
     words = [re.split(r"(?=[_. -])", name) for name in names]
-    while len(names) > 1 and all(len(w) > 1 and w[-1] == words[0][-1] for w in words):
-        if words[0][-1][1:].isdigit():
+    while all(len(w) > 1 and w[-1] == words[0][-1] for w in words):
+        last = words[0][-1][1:]
+        if last.isdigit() or (len(names) == 1 and not GENERIC.fullmatch(last)):
             break
         words = [w[:-1] for w in words]
     if all(len(w) > 1 and w[0] == words[0][0] and GENERIC.fullmatch(w[0]) for w in words):

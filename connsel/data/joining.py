@@ -173,7 +173,7 @@ def join(
     ids = list(map(as_text, table[find_column(table, column, where)] if column else order or []))
     renamed = dict(zip(order or [], ids, strict=False))
     log.left_out = [(renamed.get(name, name), reason) for name, reason in log.left_out]
-    known = {(), *(p for name, _ in log.left_out for p in (key(name)[-1:], *phrases(name)))}
+    known = {(), *(p for name, _ in log.left_out for p in (*zip(key(name)), *phrases(name)))}
     unused = sorted(set(range(len(ids))) - set(rows.values()))
     log.left_out += [
         (n, "not in the participants table") for k, n in enumerate(names) if k not in rows

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['Piece', 'read_piece']
 
-# %% ../../nbs/library/data/layouts.ipynb #9a5194af
+# %% ../../nbs/library/data/layouts.ipynb #c3072796
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -41,8 +42,8 @@ def _named(table: pd.DataFrame, pattern: str) -> str | None:
 
 
 def _numbers(table: pd.DataFrame, where: str) -> Floats:
-    if all(dtype.kind in "biuf" for dtype in table.dtypes):
-        return without_codes(table.to_numpy(float, na_value=np.nan))
+    with suppress(ValueError, TypeError):
+        return without_codes(table.to_numpy().astype(float))
     values = np.empty(table.shape)
     for k, (line, row) in enumerate(zip(table.index, table.to_numpy(object), strict=True)):
         if (found := to_numbers(cells := list(map(as_text, row)))) is None:

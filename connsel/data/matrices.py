@@ -118,13 +118,28 @@ def _from_grid(grid: Grid) -> Stack:
         return square_up(np.array([numbers]), side, top, grid.name)
     return Stack(np.array([numbers]), top if header else side if labels else None)
 
+# %% ../../nbs/library/data/matrices.ipynb #2b5b47f8
+def _regular(content: bytes) -> Stack | None:
+    if (matrix := parse_square(content)) is not None:
+        return Stack(matrix[None]) if len(matrix) > 1 else None
+    head, *lines = content.strip(b"\r\n").replace(b"n/a", b"nan").splitlines() or [b""]
+    delimiter = b"\t" if b"\t" in head else b","
+    cells = head.split(delimiter)
+    labels = cells[-len(lines) :]
+    if len(cells) == len(lines) + 1:
+        parts = [line.partition(delimiter) for line in lines]
+        lines = [rest for (side, _, rest), own in zip(parts, labels, strict=False) if side == own]
+    if not head.isascii() or b"#" in head or not 1 < len(lines) == len(labels) >= len(cells) - 1:
+        return None
+    names = [label.decode().strip(' "') for label in labels]
+    counted = is_count(names) and (len(cells) == len(labels) or not cells[0])
+    matrix = parse_square(b"\n".join(lines)) if counted or _is_text(names) else None
+    return Stack(matrix[None], names) if matrix is not None and len(matrix) == len(names) else None
+
 # %% ../../nbs/library/data/matrices.ipynb #e76db86a
 def read_text_matrix(path: Path) -> Stack:
     """The matrix in a text file or a workbook, as a stack of one."""
-    matrix = parse_square(read_bytes(path))
-    stack = (
-        _from_grid(read_grid(path)) if matrix is None or len(matrix) < 2 else Stack(matrix[None])
-    )
+    stack = _regular(read_bytes(path)) or _from_grid(read_grid(path))
     matrix = stack.matrices[0]
     check_size(len(matrix), "nodes", path)
     codes = matrix[0, 1:]

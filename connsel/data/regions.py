@@ -56,6 +56,8 @@ def _roles(header: list[str]) -> dict[str, int]:
 def _by_header(source: Any) -> dict[str, list[str]]:
     table, where = read_table(source, "The regions table")
     roles = _roles(list(table.columns))
+    if "name" not in roles and table.columns[:1].tolist() in (["id"], ["Unnamed: 0"]):
+        roles |= {"name": 0} if to_numbers(list(map(as_text, table.iloc[:, 0]))) is None else {}
     if not roles.keys() & {"name", "cluster", "x"}:
         raise ValueError(
             f"{where} needs a column name, cluster or x, not {listing(table.columns)}."
@@ -140,7 +142,8 @@ def read_regions(source: Any) -> pd.DataFrame:
             table = table[1:]
     for column in {"name", "cluster"} & set(table):
         if to_numbers(cells := list(table[column])) is None:
-            table[column] = typed(pd.Series(cells)).fillna("").to_numpy(object)
+            blank = pd.Series([cell if cell == "NA" and column == "name" else "" for cell in cells])
+            table[column] = typed(pd.Series(cells)).fillna(blank).to_numpy(object)  # NA: accumbens
     clusters = list(table["cluster"]) if "cluster" in table else None
     regions = region_table(
         list(table["name"]) if "name" in table else clusters or [""] * len(table), clusters

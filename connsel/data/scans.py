@@ -5,21 +5,25 @@
 # %% auto #0
 __all__ = ['Key', 'GENERIC', 'key', 'phrases', 'Scan', 'split_session', 'stem', 'name_files']
 
-# %% ../../nbs/library/data/scans.ipynb #7af24784
+# %% ../../nbs/library/data/scans.ipynb #463606a0
 import os
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
+
+from .cohort import plain
 
 # %% ../../nbs/library/data/scans.ipynb #13bf391c
 Key = tuple[str, ...]
 _PREFIXES = {"sub", "subj", "subject", "ses", "session"}
 
 
+@lru_cache(maxsize=2**16)
 def key(text: str) -> Key:
     """What is left of an id or a session when its spelling is ignored."""
-    text = re.sub(r"^(\d+)\.0$", r"\1", text.casefold())
+    text = re.sub(r"^(\d+)\.0$", r"\1", plain(text))
     parts = [part.lstrip("0") or "0" for part in re.findall(r"\d+|[^\W\d_]+", text)]
     return tuple(parts[1:] if len(parts) > 1 and parts[0] in _PREFIXES else parts)
 
@@ -81,7 +85,8 @@ def _sessions(paths: Sequence[Path], parts: list[list[str]], times: Sequence[str
     ]
     found = [[session for _, session in level if session] for level in levels]
     merit = [
-        (len(set(f)) > 1, len(f), -len(set(level))) for f, level in zip(found, levels, strict=True)
+        (len(set(own)) > 1, bool(own) and len(set(level)) > 1, len(own), -len(set(level)))
+        for own, level in zip(found, levels, strict=True)
     ]
     best = merit.index(max(merit))
     for names, (rest, session) in zip(parts, levels[best], strict=True):

@@ -103,6 +103,14 @@ def test_a_bad_file_is_named(study, write, matrices, spoil, message):
         read_cohort(study)
 
 
+def test_a_damaged_matrix_is_not_taken_for_a_companion(write, matrices):
+    for k, matrix in enumerate([*matrices[:3], matrices[3, :4]]):
+        write(f"s{k}_atlas.csv", matrix)
+    write("labels.txt", "\n".join(LABELS))
+    with pytest.raises(ValueError, match=r"s3_atlas\.csv ends at line 4"):
+        read_cohort(write.folder)
+
+
 def test_copies_and_repeated_ids_are_named(study, write, matrices):
     with pytest.raises(ValueError, match=r"sub-02.*sub-09.*identical"):
         read_connectomes([*study, write("sub-09.csv", np.triu(matrices[1]))])

@@ -144,6 +144,13 @@ def test_a_plain_table_is_no_connectome_and_never_holds_the_target(write):
         read_cohort(write("t.csv", table.iloc[:, :19].to_csv(index=False)))
 
 
+def test_a_table_of_scores_is_never_mixed_into_the_features(write, table):
+    paths = [write("lh.csv", table.to_csv()), write("scores.csv", "id,srs\n01,5\n02,6\n")]
+    assert same(read_cohort(write.folder), table)
+    with pytest.raises(ValueError, match=r"scores\.csv has no FreeSurfer measures"):
+        read_cohort(paths)
+
+
 def test_one_column_and_a_constant_column():
     table = pd.DataFrame({"a": [1.0, 1, 2], "b": 0.0}, list("xyz"))
     assert same(read_freesurfer(table), table) and same(read_freesurfer(table[["a"]]), table[["a"]])

@@ -1,6 +1,5 @@
 """Whatever a file holds, our parsers give a cohort or a one-line ValueError."""
 
-import os
 import random
 import traceback
 from pathlib import Path
@@ -44,6 +43,7 @@ def test_what_is_no_square_of_numbers_is_declined(text):
     assert parse_square(text.encode()) is None
 
 
+TRIALS = 60
 SAMPLES = {
     "matrix.csv": "0,1.5,2\n1.5,0,3e1\n2,3e1,0\n",
     "labelled.tsv": "Node\ta\tb\tc\na\t0\t1\t2\nb\t1\t0\tn/a\nc\t2\tn/a\t0\n",
@@ -70,7 +70,7 @@ def mutate(text, rng):
 @pytest.mark.parametrize("name", SAMPLES)
 def test_damaged_files(write, matrices, name):
     rng, scans = random.Random(0), {"s1": matrices[0, :3, :3], "s2": matrices[1, :3, :3]}
-    for _ in range(int(os.environ.get("CONNSEL_FUZZ", 60))):
+    for _ in range(TRIALS):
         path = write(name, text := mutate(SAMPLES[name], rng))
         try:
             if name.startswith("people"):

@@ -23,6 +23,7 @@ SAVED = {
     "trailing delimiter": CLEAN.replace("\n", ",\n"),
     "units and totals": CLEAN.replace("age\n", "age\n,,years\n") + "Total,,42.75\n",
     "spellings": CLEAN.replace("03,ASD", "03,asd ").replace(",", ", "),
+    "full stop": CLEAN.replace("04,TD", "04,TD."),
     "R": '"group" "age"\n"01" "ASD" 9.5\n"02" "TD" 10\n"03" "ASD" 11.25\n"04" "TD" 12\n',
 }
 
