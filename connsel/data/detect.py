@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['read_cohort']
 
-# %% ../../nbs/library/data/detect.ipynb #cd99b9c7
+# %% ../../nbs/library/data/detect.ipynb #022bd90a
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +18,10 @@ from .cohort import Cohort, listing
 from .connectomes import matrix_files, read_connectomes
 from .containers import CONTAINERS
 from .files import find_files, is_paths
-from .freesurfer import freesurfer_files, read_freesurfer
+from .freesurfer import read_freesurfer
 from .ids import is_id_name
 from .matrices import read_text_matrix
+from .pieces import freesurfer_files
 from .stats import atlas_of
 from .tables import read_grid
 

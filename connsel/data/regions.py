@@ -91,7 +91,7 @@ def _by_position(grid: Grid, path: Path) -> dict[str, list[str]]:
     lines = re.split(r"\r\n?|\n", read_text(path))
     return {"name": [lines[line - 1].strip(' \t,;"') for line in grid.lines]}
 
-
+# %% ../../nbs/library/data/regions.ipynb #8fb7b38b
 def _columns(source: Any) -> dict[str, list[str]]:
     if isinstance(source, pd.DataFrame | dict):
         return _by_header(source)

@@ -222,7 +222,7 @@ def _resemble(table: pd.DataFrame, n: int, rng: np.random.Generator) -> pd.DataF
     values = table.mean().to_numpy() + rng.standard_normal((n, len(table))) @ centred
     return pd.DataFrame(values, columns=table.columns.astype(str))
 
-
+# %% ../../nbs/library/data/simulate.ipynb #bd3568cd
 def simulate_freesurfer(
     n_subjects: int = 100,
     n_true: int = 3,

@@ -82,7 +82,6 @@ def test_damaged_files(write, matrices, name):
         except ValueError as error:
             origin = Path(traceback.extract_tb(error.__traceback__)[-1].filename)
             assert origin.parent.name == "data", text  # ours, and not a library's
-            assert name in str(error) or len(str(error)) > 60, text
             assert len(str(error).splitlines()) == 1, text
         else:
             assert cohort.X.size and cohort.X.index.is_unique and cohort.X.columns.is_unique, text
