@@ -23,6 +23,7 @@ from .evaluation.result import Result as Result
 from .network.estimators import NetworkClassifier as NetworkClassifier
 from .network.estimators import NetworkRegressor as NetworkRegressor
 from .network.estimators import NetworkSelector as NetworkSelector
+from .report.analysis import analyse as analyse
 from .sis.estimators import SISClassifier as SISClassifier
 from .sis.estimators import SISRegressor as SISRegressor
 

@@ -168,10 +168,11 @@ def _findings(result: Result) -> list[str]:
         return [*sentences, "Nothing was selected."] if "name" in table else sentences
     kind, believed = table["kind"].iloc[0], table[table["p_familywise"] <= 0.05]
     if len(believed):
-        names = listing(believed.sort_values("p_familywise", kind="stable")["name"], 3)
+        names = "; ".join(believed.sort_values("p_familywise", kind="stable")["name"][:3])
+        names += f"; and {len(believed) - 3:,} more" * (len(believed) > 3)
         return [*sentences, f"Still associated after correcting for all {kind}s: {names}."]
     if (table["frequency"] == 1).sum() <= 100:
-        sentences.append(f"Selected most often: {listing(table['name'][:3])}.")
+        sentences.append(f"Selected most often: {'; '.join(table['name'][:3])}.")
     if result.p_value is not None:
         sentences.append(f"No single {kind} survives family-wise correction.")
     return sentences
