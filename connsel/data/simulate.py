@@ -76,16 +76,16 @@ def _brain(n_nodes: int, n_clusters: int, rng: np.random.Generator) -> pd.DataFr
 # %% ../../nbs/library/data/simulate.ipynb #de933ae8
 def _plant(
     clusters: pd.Series, size: int, rng: np.random.Generator
-) -> tuple[list[tuple[str, str]], Floats]:
-    """A random connected network, and the direction (-1, 0 or 1) in which it moves each edge."""
+) -> tuple[list[tuple[str, str]], Ints]:
+    """A random connected network, and each edge's pair in it: 1, 2, ..., signed by direction."""
     codes, labels = pd.factorize(clusters)
     if not 1 <= size < len(labels):
         raise ValueError(f"size must be at least 1 and below n_clusters, {len(labels)}.")
     order = rng.permutation(len(labels))
     pairs = [sorted((order[rng.integers(k)], order[k])) for k in range(1, size + 1)]
-    signs = np.zeros((len(labels), len(labels)))
-    for a, b in pairs:
-        signs[a, b] = signs[b, a] = rng.choice([-1, 1])
+    signs = np.zeros((len(labels), len(labels)), int)
+    for k, (a, b) in enumerate(pairs, 1):
+        signs[a, b] = signs[b, a] = k * rng.choice([-1, 1])
     i, j = edge_pairs(len(codes))
     return [(labels[a], labels[b]) for a, b in pairs], signs[codes[i], codes[j]]
 
@@ -105,15 +105,25 @@ def _outcome(people: pd.DataFrame, outcome: str, n_classes: int, rng: np.random.
 
 # %% ../../nbs/library/data/simulate.ipynb #6ef98a53
 def _edges(
-    centre: Floats, live: Ints, shift: Floats, dose: Floats, kind: str, rng: np.random.Generator
+    centre: Floats,
+    live: Ints,
+    pair: Ints,
+    shift: Floats,
+    dose: Floats,
+    kind: str,
+    rng: np.random.Generator,
 ) -> Floats:
     loadings = rng.normal([[0.25], [0.0], [0.0]], [[0.05], [0.15], [0.15]], (3, len(live)))
     loadings = loadings.clip(-0.5, 0.5)
     own = np.sqrt(1 - (loadings**2).sum(axis=0))
     X = np.zeros((len(dose), len(centre)))
     centre, shift = centre[live], shift[live]
-    for row, amount in zip(X, dose, strict=True):
-        u = rng.standard_normal(3) @ loadings + own * rng.standard_normal(len(live))
+    planted = np.flatnonzero(pair := abs(pair[live]))
+    tracts = rng.spawn(1)[0].standard_normal((len(dose), pair.max(initial=0)))
+    for row, amount, tract in zip(X, dose, tracts, strict=True):
+        factors = rng.standard_normal(3)
+        u = factors @ loadings + own * rng.standard_normal(len(live))
+        u[planted] += (tract[pair[planted] - 1] - factors[0]) * loadings[0, planted]
         u += amount * shift
         if kind == "counts":
             row[live] = np.exp(centre + 0.3 * u).round()
@@ -160,7 +170,7 @@ def simulate_connectomes(
         nowhere.
     effect_size : float, optional
         Each affected edge's shift, in deviations, from one class to the next or for one deviation
-        of the score. By default 0.9 for a focal effect and 0.25 for a diffuse one.
+        of the score. By default 1.5 for a focal effect and 0.25 for a diffuse one.
     size : int
     outcome : {"class", "score"}
         Whether `participants` has a `diagnosis` of `n_classes` equal classes, or a `score`.
@@ -181,14 +191,14 @@ def simulate_connectomes(
     rng = np.random.default_rng(seed)
     people, regions = _people(n_subjects, rng), _brain(n_nodes, n_clusters, rng)
     names = pd.Index(edge_names(list(regions["name"])))
-    network, shift = (
-        _plant(regions["cluster"], size, rng) if effect == "focal" else ([], np.zeros(len(names)))
-    )
-    centre, live = _wiring(regions, shift != 0, kind, rng)
+    nothing = np.zeros(len(names), int)
+    network, pair = _plant(regions["cluster"], size, rng) if effect == "focal" else ([], nothing)
+    centre, live = _wiring(regions, pair != 0, kind, rng)
+    shift = np.sign(pair).astype(float)
     if effect == "diffuse":
         shift[live] = rng.choice([-1, 0, 1], len(live), p=[0.1, 0.8, 0.1])
-    shift *= (0.9 if effect == "focal" else 0.25) if effect_size is None else effect_size
-    values = _edges(centre, live, shift, _outcome(people, outcome, n_classes, rng), kind, rng)
+    shift *= (1.5 if effect == "focal" else 0.25) if effect_size is None else effect_size
+    values = _edges(centre, live, pair, shift, _outcome(people, outcome, n_classes, rng), kind, rng)
     X = pd.DataFrame(values, people.index, names, copy=False)
     notes = [f"Simulated {kind}, with seed {seed}. Planted effect: {effect}."]
     coef = pd.Series(shift, names)[shift != 0]

@@ -10,6 +10,7 @@ from sklearn.neighbors import NearestCentroid
 
 from connsel.core.edges import edge_names
 from connsel.data.simulate import simulate_connectomes, simulate_freesurfer
+from connsel.network.estimators import NetworkSelector
 
 
 @pytest.fixture
@@ -59,6 +60,8 @@ def test_planted_network_is_connected_and_stands_out(kind, seed):
     distance = pd.Series((means[0] - means[1]) ** 2).groupby(pairs.to_numpy(), sort=False).sum()
     assert set(distance.nlargest(3).index) == set(map(frozenset, truth.network))
     assert set(pairs[truth.columns]) == set(map(frozenset, truth.network))
+    search = NetworkSelector(clusters=cohort.regions["cluster"]).fit(cohort.X, y)
+    assert set(map(frozenset, search.network_)) == set(map(frozenset, truth.network))
 
 
 def test_simulated_values_are_realistic_and_seeded():
