@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['NetworkSelector', 'NetworkClassifier', 'NetworkRegressor']
 
-# %% ../../nbs/library/network/estimators.ipynb #1909b4c9
+# %% ../../nbs/library/network/estimators.ipynb #c7f84cb1
+from dataclasses import fields
 from numbers import Integral
 from typing import Any, cast
 
@@ -24,7 +25,12 @@ from .solver import NetworkFit, NetworkSolver, Search
 
 # %% ../../nbs/library/network/estimators.ipynb #8700e54c
 def _check_options(search: Search, criteria: tuple[str, ...]) -> None:
-    for name, word, least in [("size", "auto", 1), ("max_rank", "", 1), ("cv", "loo", 2)]:
+    for name, word, least in [
+        ("size", "auto", 1),
+        ("max_rank", "", 1),
+        ("max_beam", "", 1),
+        ("cv", "loo", 2),
+    ]:
         value = getattr(search, name)
         whole = isinstance(value, Integral) and not isinstance(value, bool)
         if not (int(value) >= least if whole else word and value == word):
@@ -45,7 +51,7 @@ class NetworkSelector(Selector):
     size : int or "auto", default=3
         The number of hyperedges. "auto" picks 1 to 6 by inner cross-validation.
     max_rank : int, default=3
-        Networks up to this rank are extended, at most 100 at each size.
+        Networks up to this rank are extended.
     connected : bool, default=True
         Whether each hyperedge must share a cluster with an earlier one.
     criterion : {"balanced_accuracy", "accuracy", "correlation"}, default="balanced_accuracy"
@@ -54,6 +60,10 @@ class NetworkSelector(Selector):
     cv : "loo" or int, default="loo"
         How the criterion holds subjects out: one at a time (a group at a time, if `fit` is given
         groups), or in this many folds.
+    max_beam : int, default=100
+        The most networks kept at each size, when ties would give more.
+    standardise : bool, default=True
+        Whether edges are divided by their training deviation. Without it, large edges dominate.
     diagonal : bool, default=False
         Whether the rows of `X` hold the diagonal, or that of a stack is to be used.
 
@@ -81,6 +91,8 @@ class NetworkSelector(Selector):
         connected: bool = True,
         criterion: str = "balanced_accuracy",
         cv: int | str = "loo",
+        max_beam: int = 100,
+        standardise: bool = True,
         diagonal: bool = False,
     ) -> None:
         self.clusters, self.size, self.max_rank, self.connected = (
@@ -90,11 +102,12 @@ class NetworkSelector(Selector):
             connected,
         )
         self.criterion, self.cv, self.diagonal = criterion, cv, diagonal
+        self.max_beam, self.standardise = max_beam, standardise
 
     def prepare(
         self, X: Floats, names: list[str] | None = None, groups: Any = None
     ) -> NetworkSolver:
-        search = Search(self.size, self.max_rank, self.connected, self.criterion, self.cv)
+        search = Search(**{option.name: getattr(self, option.name) for option in fields(Search)})
         _check_options(search, self._criteria)
         hyperedges = find_hyperedges(X, names, self.clusters, self.diagonal)
         return NetworkSolver(X, hyperedges, search, self._final, groups)
@@ -163,6 +176,8 @@ class NetworkClassifier(Classifier, NetworkSelector):
         connected: bool = True,
         criterion: str = "balanced_accuracy",
         cv: int | str = "loo",
+        max_beam: int = 100,
+        standardise: bool = True,
         diagonal: bool = False,
         classifier: Any = None,
     ) -> None:
@@ -173,6 +188,8 @@ class NetworkClassifier(Classifier, NetworkSelector):
             connected=connected,
             criterion=criterion,
             cv=cv,
+            max_beam=max_beam,
+            standardise=standardise,
             diagonal=diagonal,
         )
         self.classifier = classifier
@@ -212,6 +229,8 @@ class NetworkRegressor(Regressor, NetworkSelector):
         connected: bool = True,
         criterion: str = "correlation",
         cv: int | str = "loo",
+        max_beam: int = 100,
+        standardise: bool = True,
         diagonal: bool = False,
     ) -> None:
         super().__init__(
@@ -221,5 +240,7 @@ class NetworkRegressor(Regressor, NetworkSelector):
             connected=connected,
             criterion=criterion,
             cv=cv,
+            max_beam=max_beam,
+            standardise=standardise,
             diagonal=diagonal,
         )

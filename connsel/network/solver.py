@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FinalModel', 'LARGEST_AUTO', 'NetworkFit', 'Search', 'NetworkSolver', 'size_scores', 'best_size']
 
-# %% ../../nbs/library/network/solver.ipynb #8ff5d39b
+# %% ../../nbs/library/network/solver.ipynb #ad10c672
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -20,7 +20,7 @@ from ..core.splits import deal_folds
 from .hyperedges import Hyperedges
 from .marginal import MarginalRegression
 from .nearest_mean import NearestMean
-from .search import Criterion, Ranking, Unreachable, forward_search
+from .search import Criterion, Ranking, Rule, Unreachable, forward_search
 
 # %% ../../nbs/library/network/solver.ipynb #91805ed8
 FinalModel = Callable[[Floats, Any, Any], Fit]
@@ -67,12 +67,11 @@ class NetworkFit(Fit):
 
 # %% ../../nbs/library/network/solver.ipynb #86f4414e
 @dataclass
-class Search:
+class Search(Rule):
     """The options of the search, as `NetworkSelector` describes them."""
 
     size: int | str = 3
-    max_rank: int = 3
-    connected: bool = True
+    standardise: bool = True
     criterion: str = "balanced_accuracy"
     cv: int | str = "loo"
 
@@ -103,6 +102,8 @@ class NetworkSolver:
     ) -> None:
         self.hyperedges, self.search, self.final, self.groups = hyperedges, search, final, groups
         scaling = standardise(X)
+        if not search.standardise:
+            scaling.deviation[:] = 1
         owner = hyperedges.of_column[scaling.columns]
         self.scaling = scaling.take(np.argsort(owner, kind="stable"))
         self.Z = self.scaling.rows(X)
@@ -123,10 +124,8 @@ class NetworkSolver:
 
     def rank(self, Z: Floats, y: Any, groups: Any, size: int) -> list[Ranking]:
         """Search the subjects in `Z`."""
-        criterion, search = self.search.make_criterion(y, groups), self.search
-        return forward_search(
-            criterion, Z, self.starts, self.ends, size, search.max_rank, search.connected
-        )
+        criterion = self.search.make_criterion(y, groups)
+        return forward_search(criterion, Z, self.starts, self.ends, size, self.search)
 
     def rows(self, ranking: Ranking) -> Ints:
         """The rows of `Z` that belong to the best network of a ranking."""

@@ -44,7 +44,8 @@ def _network(options: dict[str, Any]) -> str:
         final = options["classifier"] or "a linear support vector machine (C = 1)"
     between = clusters.get(options["clusters"], "predefined regions")
     return (
-        f"Edges were standardised and grouped into hyperedges between {between}. "
+        f"Edges were {'standardised and ' * options['standardise']}grouped into "
+        f"hyperedges between {between}. "
         f"A forward search (Cheplygina et al., 2014) selected {size} "
         f"{'connected ' * options['connected']}hyperedges{tuned} "
         f"by the {held_out} {criterion}, extending networks of rank up to {options['max_rank']}, "

@@ -123,3 +123,14 @@ def test_a_leading_island_does_not_stop_the_search():
     with pytest.raises(ValueError, match=r"size=4 cannot be reached.* 3 hyperedge"):
         NetworkSelector(size=4).fit(stack, y)
     assert len(NetworkSelector(size="auto").fit(stack, y).network_) == 1
+
+
+def test_raw_edges_and_a_narrow_beam():
+    stack, y, clusters = problem(0)
+    stack *= np.arange(1, 9) * np.arange(1, 9)[:, None]
+    model = NetworkSelector(clusters, standardise=False, max_beam=2).fit(stack, y)
+    predicted = cross_val_predict(
+        NearestCentroid(), model.transform(stack), y, cv=LeaveOneGroupOut(), groups=range(20)
+    )
+    assert model.criterion_ == pytest.approx(balanced_accuracy_score(y, predicted))
+    assert model.networks_.groupby("size").size().tolist() == [2, 2, 2]
