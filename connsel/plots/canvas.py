@@ -95,7 +95,7 @@ def key_columns(entries: list[Line2D], width: float = WIDTH) -> int:
 
 def key_height(entries: list[Line2D]) -> float:
     """The height in inches of a key under a figure one column wide."""
-    return LINE * 1.1 * -(-len(entries) // key_columns(entries))
+    return LINE * 1.05 * -(-len(entries) // key_columns(entries))
 
 
 def numbered(names: Any) -> list[Line2D]:
@@ -107,13 +107,14 @@ def numbered(names: Any) -> list[Line2D]:
     ]
 
 
-def key_below(ax: Axes, entries: list[Line2D], drop: float = 0.0) -> None:
-    """Put a legend `drop` inches under the axes."""
+def key_below(ax: Axes, entries: list[Line2D], drop: float = 0.0, share: float = 1.0) -> None:
+    """Put a legend `drop` inches under the axes, within a `share` of their room's width."""
     if entries:
+        ax.set_anchor("S")  # axes of fixed shape must not drift away from the space made for it
         shift = ScaledTranslation(0, -drop, ax.figure.dpi_scale_trans)
         ax.legend(
             handles=entries, loc="upper center", bbox_to_anchor=(0.5, 0),
-            bbox_transform=ax.transAxes + shift, ncols=key_columns(entries, room(ax)[0]),
-            fontsize=SMALL, frameon=False, handlelength=1, handletextpad=0.5, columnspacing=1,
+            bbox_transform=ax.transAxes + shift, ncols=key_columns(entries, share * room(ax)[0]),
+            fontsize=SMALL, frameon=False, handlelength=1, handletextpad=0.7, columnspacing=1,
             labelspacing=0.3, borderpad=0,
         )  # fmt: skip

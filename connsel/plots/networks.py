@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['glass_brain', 'connectogram', 'hyperedge_matrix']
 
-# %% ../../nbs/library/plots/networks.ipynb #1e144fcf
+# %% ../../nbs/library/plots/networks.ipynb #76f68826
 from collections.abc import Iterable
 from typing import Any
 
@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
+from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch, Rectangle
 from matplotlib.path import Path
 from scipy.optimize import isotonic_regression
@@ -38,11 +39,13 @@ from .graph import Graph, make_graph
 from .outline import coordinates, draw_brain
 
 # %% ../../nbs/library/plots/networks.ipynb #f738b8ae
-def _frame(ax: Axes | None, result: Any, graph: Graph, height: float, drop: float = 0) -> Axes:
+def _frame(ax: Axes | None, result: Any, graph: Graph, height: float, lines: bool = True) -> Axes:
     entries = numbered(graph.nodes["name"]) + sign_key(result, graph.links["sign"])
+    if graph.links["frequency"].nunique() > 1 and lines:
+        entries.append(Line2D([], [], c=DARK, lw=0.8, label="thin: in fewer folds"))
     ax = canvas(ax, height + key_height(entries))
     ax.set_title(graph.title, size=NORMAL)
-    key_below(ax, entries, drop)
+    key_below(ax, entries, drop=0 if lines else 0.2)
     return ax
 
 
@@ -51,7 +54,9 @@ def _draw_links(ax: Axes, links: pd.DataFrame, points: Floats, pull: float = 0) 
     for link, colour in zip(links.itertuples(), sign_colours(links["sign"]), strict=True):
         start, end, width = points[link.i], points[link.j], 0.6 + 2 * link.frequency
         if link.i == link.j:
-            ax.scatter(*start, s=230 if pull else 90, fc="none", ec=colour, lw=width, zorder=2)
+            ax.scatter(
+                start[0], start[1], s=230 if pull else 90, fc="none", ec=colour, lw=width, zorder=2
+            )
         else:
             corners = np.array([start, (1 - pull) * (start + end) / 2, end])
             curve = Path(corners, [Path.MOVETO, Path.CURVE3, Path.CURVE3])
@@ -88,7 +93,7 @@ def glass_brain(
     ax = _frame(ax, result, graph, 2.2)
     for points in draw_brain(ax, xyz):
         _draw_links(ax, graph.links, points)
-        ax.scatter(*points.T, s=16, c="black", ec="white", lw=0.5, zorder=3)
+        ax.scatter(points[:, 0], points[:, 1], s=16, c="black", ec="white", lw=0.5, zorder=3)
     return ax
 
 # %% ../../nbs/library/plots/networks.ipynb #c03773ea
@@ -131,9 +136,9 @@ def connectogram(
         return statement(ax)
     ax, (ring, sided) = _frame(ax, result, graph, 2.7), _ring(graph)
     points = ring[graph.drawn]
-    ax.scatter(*ring.T, s=min(20, 900 / len(ring)), c="#999999", lw=0)
+    ax.scatter(ring[:, 0], ring[:, 1], s=min(20, 900 / len(ring)), c="#999999", lw=0)
     _draw_links(ax, graph.links, points, pull=0.75)
-    ax.scatter(*points.T, s=110, c="white", ec="black", lw=0.7, zorder=3)
+    ax.scatter(points[:, 0], points[:, 1], s=110, c="white", ec="black", lw=0.7, zorder=3)
     for number, (x, y) in enumerate(points, 1):
         ax.text(x, y, str(number), size=SMALL - 0.5, ha="center", va="center_baseline")
     for x, side in [(-1, "L"), (1, "R")] if sided else []:
@@ -143,25 +148,28 @@ def connectogram(
     return ax
 
 # %% ../../nbs/library/plots/networks.ipynb #2dc5df9e
-def _spread(positions: Floats, gap: float) -> Floats:
-    """The nearest positions, in the same order, that are at least `gap` apart."""
+def _spread(positions: Floats, gap: float, end: float) -> Floats:
+    """The nearest positions from 0 to `end`, in the same order, that are at least `gap` apart."""
     order, steps = np.argsort(positions), gap * np.arange(len(positions))
     moved = np.empty(len(positions))
-    moved[order] = isotonic_regression(positions[order] - steps).x + steps
+    moved[order] = isotonic_regression(positions[order] - steps).x.clip(0, end - steps[-1]) + steps
     return moved
 
 
 def _number_sides(ax: Axes, middles: Floats, n: int) -> None:
     style: dict[str, Any] = {"size": SMALL - 0.5, "annotation_clip": False}
     style["arrowprops"] = {"arrowstyle": "-", "lw": 0.4, "shrinkA": 0, "shrinkB": 0}
-    for k, (at, moved) in enumerate(zip(middles, _spread(middles, n / 17), strict=True), 1):
+    for k, (at, moved) in enumerate(
+        zip(middles, _spread(middles, n / max(16, len(middles)), n), strict=True), 1
+    ):
         ax.annotate(str(k), (0, at), (-0.04 * n, moved), ha="right", va="center", **style)
         ax.annotate(str(k), (at, n), (moved, 1.04 * n), ha="center", va="top", **style)
         ax.plot([0, n, np.nan, at, at], [at, at, np.nan, 0, n], c=DARK, lw=0.3, alpha=0.4)
 
 
 def _draw_mean(ax: Axes, matrix: Floats) -> None:
-    low, high = np.nanmin(matrix), np.nanquantile(matrix[matrix != 0], 0.99) if matrix.any() else 1
+    values = matrix[np.isfinite(matrix) & (matrix != 0)]
+    low, high = float(values.min(initial=0)), float(np.quantile(values, 0.99)) if len(values) else 1
     norm, n = PowerNorm(0.5 if low >= 0 else 1, low, max(low, high)), len(matrix)
     image = ax.imshow(matrix, cmap="Greys", norm=norm, extent=(0, n, n, 0), alpha=0.7)
     bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0.2, 0.035, 0.6)), extend="max")
@@ -192,7 +200,7 @@ def hyperedge_matrix(
     graph = make_graph(result, cohort.regions, top)
     if graph.links.empty:
         return statement(ax)
-    ax = _frame(ax, result, graph, 3.1, drop=0.2)
+    ax = _frame(ax, result, graph, 3.2, lines=False)
     order = np.lexsort((graph.of_node, pd.factorize(cohort.regions["cluster"])[0]))
     _draw_mean(ax, to_matrix(cohort.X.mean().to_numpy())[np.ix_(order, order)])
     inside = graph.of_node[order] == graph.drawn[:, None]
@@ -215,4 +223,13 @@ def hyperedge_matrix(
                     clip_on=False,
                 )
             )
+            if max(sizes[a], sizes[b]) < len(order) / 100:
+                ax.plot(
+                    starts[a] + sizes[a] / 2,
+                    starts[b] + sizes[b] / 2,
+                    "o",
+                    ms=6,
+                    mfc="none",
+                    mec=colour,
+                )
     return ax

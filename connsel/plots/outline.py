@@ -5,11 +5,12 @@
 # %% auto #0
 __all__ = ['coordinates', 'draw_brain']
 
-# %% ../../nbs/library/plots/outline.ipynb #5f555172
+# %% ../../nbs/library/plots/outline.ipynb #95eb3930
 from functools import cache
 
 import numpy as np
 import pandas as pd
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
@@ -27,7 +28,8 @@ _VIEWS = {"x": ([1, 2], (0, -24)), "z": ([0, 1], (160, 0))}  # the coordinates s
 @cache
 def _curves() -> tuple[list[Path], list[float]]:
     """The lines of both views, shifted into place, and the width of each."""
-    from nilearn.plotting import plot_glass_brain  # slow to load
+    with rc_context():  # nilearn is slow to load, and changes a setting as it does
+        from nilearn.plotting import plot_glass_brain
 
     display = plot_glass_brain(None, display_mode="xz", figure=Figure(), annotate=False)
     paths, widths = [], []

@@ -107,11 +107,11 @@ def region_table(
     regions, entries = list(table["region"].unique()), sign_key(result, table["sign"])
     labels = [literal(region, 30, lines=2) for region in regions]
     lines = max(label.count("\n") for label in labels) + 1.5
-    ax = canvas(ax, 0.85 + LINE * lines * len(regions) + key_height(entries))
+    ax = canvas(ax, 0.85 + LINE * (lines * len(regions) + len(entries)))
     ax.set_yticks(range(len(regions)), labels)
     _draw_cells(ax, table, regions, measures, isinstance(result, Result))
     ax.set_title(title, size=NORMAL, loc="right")
-    key_below(ax, entries)
+    key_below(ax, entries, share=0.5)
     return ax
 
 # %% ../../nbs/library/plots/regions.ipynb #7973a1d3
@@ -188,7 +188,14 @@ def region_map(
     entries += sign_key(result, signs)
     ax, sizes = canvas(ax, 2.2 + key_height(entries)), 12 + 28 * groups["frequency"].max()
     for points in draw_brain(ax, xyz):
-        ax.scatter(*points.T, s=sizes[found["name"]], c=sign_colours(signs), ec="white", lw=0.5)
+        ax.scatter(
+            points[:, 0],
+            points[:, 1],
+            s=sizes[found["name"]],
+            c=sign_colours(signs),
+            ec="white",
+            lw=0.5,
+        )
     ax.set_title(title, size=NORMAL)
     key_below(ax, entries)
     return ax

@@ -199,6 +199,7 @@ def _dot_rows(ax: Axes | None, labels: list[str], metric: str) -> Axes:
     ax.grid(axis="y", color="#EEEEEE", lw=0.6)
     ax.set_axisbelow(True)
     ax.margins(x=0.08)
+    ax.locator_params(axis="x", nbins=5)
     return ax
 
 
@@ -226,7 +227,7 @@ def site_scores(result: Result, *, ax: Axes | None = None) -> Axes:
     ax.scatter(
         table[metric], range(len(table)), s=6 + 40 * table["n"] / table["n"].max(), c=BLUE, zorder=3
     )
-    for row in np.flatnonzero(table[metric].isna()):
+    for row in np.flatnonzero(table[metric].isna()).tolist():
         ax.text(0.02, row, "undefined", size=SMALL, va="center", transform=ax.get_yaxis_transform())
     ax.axvline(result.scores[metric], c=RED, lw=1.2)
     ax.set_ylabel("Site (subjects)")
