@@ -69,7 +69,8 @@ def _id_column(table: pd.DataFrame, id_column: str | None) -> str | None:
     if found:
         return str(found[0])
     first = list(map(as_text, table.iloc[:, 0]))
-    is_label = to_numbers(first) is None or all(map(str.isdigit, first))
+    as_written = table.dtypes.iloc[0].kind == "O" or names[0] == "Unnamed: 0"
+    is_label = to_numbers(first) is None or (as_written and all(map(str.isdigit, first)))
     is_unique = _named(table, _TIME) or 2 * len(set(first)) > len(first)
     return names[0] if is_label and is_unique and not column_name(names[0]) else None
 

@@ -151,6 +151,11 @@ def test_a_table_of_scores_is_never_mixed_into_the_features(write, table):
         read_cohort(paths)
 
 
+def test_counts_in_memory_are_not_taken_for_ids():
+    values = np.arange(12).reshape(4, 3)
+    assert np.array_equal(read_freesurfer(values, {"age": [9, 8, 7, 6]}).X, values)
+
+
 def test_one_column_and_a_constant_column():
     table = pd.DataFrame({"a": [1.0, 1, 2], "b": 0.0}, list("xyz"))
     assert same(read_freesurfer(table), table) and same(read_freesurfer(table[["a"]]), table[["a"]])
