@@ -5,9 +5,8 @@
 # %% auto #0
 __all__ = ['read_freesurfer']
 
-# %% ../../nbs/library/data/freesurfer.ipynb #c5e767ea
+# %% ../../nbs/library/data/freesurfer.ipynb #37c194e3
 import re
-from pathlib import Path
 from typing import Any
 
 import numpy as np
