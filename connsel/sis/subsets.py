@@ -80,7 +80,8 @@ def logistic(rows: Floats, labels: Floats, inside: Bools, free: int) -> tuple[Fl
     members, n = positions(inside), len(labels)
     k = len(members)
     coef, residual, ridge = np.zeros(len(rows)), np.zeros(n), np.zeros(k + 1)
-    design, step = np.zeros((k + 2, n)), np.zeros(k + 2)
+    design = np.zeros((k + 2, n))
+    step: Floats = np.zeros(k + 2)
     for a in range(k):
         ridge[a] = PRIOR if members[a] >= free else FREE_PRIOR
     lowest, length = np.inf, 0.0

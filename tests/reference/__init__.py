@@ -1,6 +1,7 @@
 """What R returns on simulated data: SIS 0.8-8, ncvreg 3.16.0, glmnet 5.0, e1071 and pls.
 
-`outputs.json` holds R's answers, with indices from 0. The data are made again from their
+`outputs.json` holds R's answers, with indices from 0. The paths and cv.glmnet were run to tight
+tolerances, the rest with their defaults. The data are made again from their
 recipes, and a checksum shows that they are the ones R saw.
 """
 
