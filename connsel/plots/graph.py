@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['findings', 'leading', 'Graph', 'make_graph', 'network_graph']
 
-# %% ../../nbs/library/plots/graph.ipynb #f43352c9
+# %% ../../nbs/library/plots/graph.ipynb #a4f81e3e
 from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral
@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.edges import count_nodes, edge_pairs
+from ..core.edges import JOIN, count_nodes, edge_pairs
 from ..core.kernels import Floats, Ints
 from ..data.cohort import listing
 from ..evaluation.result import Result
@@ -42,6 +42,12 @@ def leading(table: pd.DataFrame, top: int | None) -> tuple[pd.DataFrame, str]:
     return shown, f"{part}{len(table):,} selected {kind}{'s' * (len(table) != 1)}"
 
 # %% ../../nbs/library/plots/graph.ipynb #9e512c65
+_ADVICE = (
+    "Pass the regions that the model used; for clusters that it learned, "
+    "regions.assign(cluster=model.clusters_)."
+)
+
+
 def _as_links(selected: Any, n_nodes: int) -> tuple[pd.DataFrame, list[str]]:
     """The findings, and the columns of the regions table in which to look for their ends."""
     if not isinstance(selected, Result):
@@ -72,10 +78,18 @@ def _labels(regions: pd.DataFrame, columns: list[str], ends: Any) -> tuple[pd.Se
             return text[column], text["name" if column == "position" else column]
     known = set(text[columns[0]])
     raise ValueError(
-        f"regions has no {columns[0]} {listing((end for end in ends if end not in known), 3)}. "
-        "Pass the regions that the model used; for clusters that it learned, "
-        "regions.assign(cluster=model.clusters_)."
+        f"regions has no {columns[0]} "
+        f"{listing((end for end in ends if end not in known), 3)}. {_ADVICE}"
     )
+
+# %% ../../nbs/library/plots/graph.ipynb #64d780c3
+def _check_clusters(result: Result, label_of: dict[str, str]) -> None:
+    chosen = result.selection.query("in_model and kind == 'hyperedge'")
+    pairs = set(map(frozenset, zip(chosen["a"], chosen["b"], strict=True)))
+    for edge in result.model.coefficients if result.model and pairs else []:
+        ends = frozenset(label_of.get(node) for node in edge.split(JOIN))
+        if None not in ends and ends not in pairs:
+            raise ValueError(f"regions does not group the nodes as the model did. {_ADVICE}")
 
 # %% ../../nbs/library/plots/graph.ipynb #5259da10
 @dataclass
@@ -104,6 +118,8 @@ def make_graph(selected: Any, regions: pd.DataFrame, top: int | None) -> Graph:
     links, title = leading(table, top)
     ends, used = pd.factorize(links[["a", "b"]].to_numpy(object).ravel())
     labels, names = _labels(regions, columns, used)
+    if isinstance(selected, Result):
+        _check_clusters(selected, dict(zip(regions["name"].astype(str), labels, strict=True)))
     of_node, known = pd.factorize(labels)
     places = regions[[*"xyz"]].astype(float).groupby(of_node).mean()
     places.insert(0, "name", names.groupby(of_node).first())

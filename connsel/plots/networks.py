@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['glass_brain', 'connectogram', 'hyperedge_matrix']
 
-# %% ../../nbs/library/plots/networks.ipynb #76f68826
+# %% ../../nbs/library/plots/networks.ipynb #f98d4943
 from collections.abc import Iterable
 from typing import Any
 
@@ -16,6 +16,7 @@ from matplotlib.colors import PowerNorm
 from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch, Rectangle
 from matplotlib.path import Path
+from matplotlib.patheffects import withStroke
 from scipy.optimize import isotonic_regression
 
 from ..core.edges import to_matrix
@@ -28,6 +29,7 @@ from connsel.plots.canvas import (
     PALE,
     SMALL,
     canvas,
+    crowded,
     key_below,
     key_height,
     numbered,
@@ -38,10 +40,22 @@ from connsel.plots.canvas import (
 from .graph import Graph, make_graph
 from .outline import coordinates, draw_brain
 
-# %% ../../nbs/library/plots/networks.ipynb #f738b8ae
+# %% ../../nbs/library/plots/networks.ipynb #ebbaa1d6
+def _key(result: Any, graph: Graph) -> list[Line2D]:
+    return numbered(graph.nodes["name"]) + sign_key(result, graph.links["sign"])
+
+
+def _graph(result: Any, regions: pd.DataFrame, top: int | None, ax: Axes | None) -> Graph:
+    result = list(result) if isinstance(result, Iterable) else result
+    graph = make_graph(result, regions, top)
+    while (count := len(graph.links)) > 1 and crowded(ax, _key(result, graph)):
+        graph = make_graph(result, regions, min(count - 1, 40))
+    return graph
+
+
 def _frame(ax: Axes | None, result: Any, graph: Graph, height: float, lines: bool = True) -> Axes:
-    entries = numbered(graph.nodes["name"]) + sign_key(result, graph.links["sign"])
-    if graph.links["frequency"].nunique() > 1 and lines:
+    entries = _key(result, graph)
+    if lines and (graph.links["frequency"] < 1).any():
         entries.append(Line2D([], [], c=DARK, lw=0.8, label="thin: in fewer folds"))
     ax = canvas(ax, height + key_height(entries))
     ax.set_title(graph.title, size=NORMAL)
@@ -79,14 +93,14 @@ def glass_brain(
     regions : DataFrame
         As `cohort.regions`, with MNI coordinates.
     top : int or None, default=8
-        How many of the leading findings to draw.
+        How many of the leading findings to draw, if `ax` has room for their key.
     ax : Axes, optional
 
     Returns
     -------
     Axes
     """
-    graph = make_graph(result, regions, top)
+    graph = _graph(result, regions, top, ax)
     if graph.links.empty:
         return statement(ax)
     xyz = coordinates(graph.nodes, "Give regions with x, y and z, or use connectogram.")
@@ -131,7 +145,7 @@ def connectogram(
     -------
     Axes
     """
-    graph = make_graph(result, regions, top)
+    graph = _graph(result, regions, top, ax)
     if graph.links.empty:
         return statement(ax)
     ax, (ring, sided) = _frame(ax, result, graph, 2.7), _ring(graph)
@@ -171,7 +185,7 @@ def _draw_mean(ax: Axes, matrix: Floats) -> None:
     values = matrix[np.isfinite(matrix) & (matrix != 0)]
     low, high = float(values.min(initial=0)), float(np.quantile(values, 0.99)) if len(values) else 1
     norm, n = PowerNorm(0.5 if low >= 0 else 1, low, max(low, high)), len(matrix)
-    image = ax.imshow(matrix, cmap="Greys", norm=norm, extent=(0, n, n, 0), alpha=0.7)
+    image = ax.imshow(matrix, cmap="Greys", norm=norm, extent=(0, n, n, 0), alpha=0.6)
     bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0.2, 0.035, 0.6)), extend="max")
     bar.set_label("Mean over subjects", size=SMALL)
     bar.ax.tick_params(labelsize=SMALL, length=2)
@@ -197,7 +211,7 @@ def hyperedge_matrix(
     """
     if not isinstance(cohort, Cohort) or cohort.kind != "connectome":
         raise ValueError("hyperedge_matrix needs a Cohort of connectomes.")
-    graph = make_graph(result, cohort.regions, top)
+    graph = _graph(result, cohort.regions, top, ax)
     if graph.links.empty:
         return statement(ax)
     ax = _frame(ax, result, graph, 3.2, lines=False)
@@ -211,18 +225,10 @@ def hyperedge_matrix(
     ):
         for a, b in sorted({(i, j), (j, i)}):
             corner = starts[a], starts[b]
-            ax.add_patch(
-                Rectangle(
-                    corner,
-                    sizes[a],
-                    sizes[b],
-                    fill=False,
-                    ec=colour,
-                    lw=1.4,
-                    zorder=3,
-                    clip_on=False,
-                )
+            box = Rectangle(
+                corner, sizes[a], sizes[b], fill=False, ec=colour, lw=1.4, zorder=3, clip_on=False
             )
+            ax.add_patch(box).set_path_effects([withStroke(linewidth=2.6, foreground="white")])
             if max(sizes[a], sizes[b]) < len(order) / 100:
                 ax.plot(
                     starts[a] + sizes[a] / 2,

@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['region_table', 'region_map']
 
-# %% ../../nbs/library/plots/regions.ipynb #b86a191f
+# %% ../../nbs/library/plots/regions.ipynb #bb1095db
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ from connsel.plots.canvas import (
     NORMAL,
     SMALL,
     canvas,
+    crowded,
     key_below,
     key_height,
     literal,
@@ -172,6 +173,7 @@ def region_map(
     -------
     Axes
     """
+    result = list(result) if isinstance(result, Iterator) else result
     table, title, _ = _features(result, cohort, top)
     if table.empty:
         return statement(ax)
@@ -186,6 +188,8 @@ def region_map(
     for name in places["name"].drop(found.index):
         entries.append(Line2D([], [], ls="", label=f"{literal(name, 44)}: not drawn"))
     entries += sign_key(result, signs)
+    if len(found) > 1 and crowded(ax, entries):
+        return region_map(result, cohort, atlas=atlas, top=min(len(table) - 1, 40), ax=ax)
     ax, sizes = canvas(ax, 2.2 + key_height(entries)), 12 + 28 * groups["frequency"].max()
     for points in draw_brain(ax, xyz):
         ax.scatter(

@@ -118,7 +118,14 @@ def predictions(result: Result, *, ax: Axes | None = None) -> Axes:
     ax.set_title("q² {q2:.2f},  r {r:.2f},  RMSE {rmse:.3g}".format(**result.scores), size=NORMAL)
     return ax
 
-# %% ../../nbs/library/plots/scores.ipynb #5239e0ec
+# %% ../../nbs/library/plots/scores.ipynb #bc7cc67b
+def _bin_edges(null: Floats) -> Floats:
+    wanted = max(float(np.ptp(null)), 0.01) / min(1.5 * len(null) ** 0.5, 40)
+    step = np.diff(np.unique(null.round(9))).min(initial=wanted)
+    width = step * round(wanted / step)
+    return np.asarray(null.min() - step / 2 + width * np.arange(np.ptp(null) // width + 3))
+
+
 def null_distribution(result: Result, *, ax: Axes | None = None) -> Axes:
     """Draw the scores of the permutations, and the observed score among them.
 
@@ -136,8 +143,7 @@ def null_distribution(result: Result, *, ax: Axes | None = None) -> Axes:
     if not len(null):
         raise ValueError("This result has no permutations. Evaluate with permutations=1000.")
     ax, name = canvas(ax, 2.3), METRIC_NAMES[result.metric]
-    span = min(null.min(), score) - 0.01, max(null.max(), score) + 0.01
-    ax.hist(null, bins=int(np.clip(2 * len(null) ** 0.5, 15, 50)), range=span, color="#AAAAAA")
+    ax.hist(null, bins=_bin_edges(null).tolist(), color="#AAAAAA")
     ax.axvline(score, c=RED, lw=1.8)
     ax.set(xlabel=f"Held-out {name}", ylabel="Permutations")
     ax.locator_params(axis="y", integer=True)

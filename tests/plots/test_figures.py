@@ -114,6 +114,14 @@ def test_the_null_holds_every_scored_permutation(network, ax):
     assert ax.lines[0].get_xdata()[0] == network.scores["auc"]
 
 
+@pytest.mark.parametrize("levels", [1, 2, 53, 97])
+def test_evenly_spaced_scores_give_a_flat_histogram(levels, network, ax):
+    null = np.repeat(np.arange(levels) / 120, 5)
+    bars = plots.null_distribution(replace(network, null=null), ax=ax).patches
+    heights = [bar.get_height() for bar in bars if bar.get_height()]
+    assert sum(heights) == len(null) and len(set(heights[:-1])) <= 1
+
+
 def test_only_corrected_sizes_are_filled(network, ax):
     sizes = network.sizes.assign(p_value=0.01, p_corrected=[0.2, 0.05, 0.06])
     curve, _, filled = plots.size_curve(replace(network, sizes=sizes), ax=ax).lines
@@ -142,6 +150,17 @@ def test_short_axes_get_fewer_bars_and_say_so(dense):
     assert f"leading {len(ax.texts)} of {len(dense.selection)} edges" in ax.get_title()
 
 
+@pytest.mark.parametrize("name", ["glass_brain", "connectogram", "hyperedge_matrix"])
+def test_a_long_key_does_not_squeeze_the_picture(name, awkward):
+    figure, where = Figure(figsize=(4, 2.2), layout="constrained"), awkward[name][1]
+    clusters = getattr(where, "regions", where)["cluster"].unique()
+    pairs = list(zip(clusters[::2], clusters[1::2], strict=True))
+    ax = getattr(plots, name)(pairs, where, ax=figure.subplots())
+    figure.draw_without_rendering()
+    assert ax.get_title() == "The leading 3 of 4 selected hyperedges"
+    assert ax.bbox.height > ax.get_legend().get_window_extent().height
+
+
 def test_outlined_blocks_hold_the_edges_of_scattered_clusters(wired, ax):
     labels = np.resize(list("abc"), 24)
     cohort = replace(wired, regions=wired.regions.assign(cluster=labels))
@@ -160,7 +179,7 @@ def test_left_is_on_the_left(draw, wired, ax):
 
 
 def test_an_empty_selection_is_said_in_words(wired, measured, network):
-    empty = replace(network, selection=network.selection[:0])
+    empty = replace(network, selection=network.selection[:0], model=None)
     for draw, *arguments in [
         (plots.glass_brain, empty, wired.regions),
         (plots.connectogram, [], wired.regions),

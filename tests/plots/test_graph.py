@@ -44,7 +44,7 @@ def test_weights_are_signed_frequencies_of_consistent_findings(wired, network):
         sign=[-0.5, 1, 1, 0],
         in_model=[True, False, False, True],
     )
-    _, weights = network_graph(replace(network, selection=table), wired.regions)
+    _, weights = network_graph(replace(network, selection=table, model=None), wired.regions)
     assert weights[1].tolist() == [-0.8, 0, 0.5, 0.01]
 
 
@@ -69,6 +69,12 @@ def test_numbered_clusters_are_labels_and_not_positions(wired):
     regions = wired.regions.assign(cluster=np.repeat(np.arange(8)[::-1], 3))
     nodes, _ = network_graph([(0, 1)], regions)
     assert nodes["x"][0] == pytest.approx(regions["x"][-3:].mean())
+
+
+def test_the_same_labels_on_other_nodes_are_refused(wired, network):
+    regions = wired.regions.assign(cluster=np.roll(wired.regions["cluster"], 1))
+    with pytest.raises(ValueError, match="does not group the nodes as the model did"):
+        network_graph(network, regions)
 
 
 def test_what_is_no_network_is_refused(wired, network, screened):
