@@ -29,15 +29,18 @@ def critical_correlation(threshold: float, n: int) -> float:
 # %% ../../nbs/library/baselines/cpm.ipynb #2b0db2e8
 def prepare_cpm(X: Floats, threshold: float, classify: bool) -> Solver:
     """A CPM solver for a continuous outcome, or with `classify` for two classes."""
-    cut = critical_correlation(threshold, len(X)) * np.sqrt(len(X))
+    cut = critical_correlation(threshold, len(X))
     scaling = standardise(X)
     rows = scaling.rows(X).astype(float, copy=False)
+    rough = rows.astype(np.float32)
 
     def solve(y: Floats | Ints) -> Fit:
         centred = y - y.mean() if y.min() < y.max() else np.zeros(len(y))
-        products = rows @ centred
-        kept = np.flatnonzero(np.abs(products) > cut * np.sqrt(centred @ centred))
-        signs = np.array([products[kept] > 0, products[kept] < 0])
+        unit = centred / (np.sqrt(len(y) * (centred @ centred)) or 1)
+        near = np.flatnonzero(np.abs(rough @ unit.astype(np.float32)) > cut - 1e-3)
+        r = rows[near] @ unit
+        kept, r = near[np.abs(r) > cut], r[np.abs(r) > cut]
+        signs = np.array([r > 0, r < 0])
         sums = signs * scaling.deviation[kept]  # back from standard units to those of X
         strengths = (sums @ rows[kept]).T
         slopes = np.linalg.lstsq(strengths, centred, rcond=None)[0]
