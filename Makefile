@@ -3,7 +3,7 @@ PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 BIN := .venv/bin
 # Runs notebooks in full, and stores their outputs.
-RERUN = for nb in $(1); do TQDM_DISABLE=1 $(BIN)/nbdev-test --save --n-workers 0 $$nb && $(BIN)/nbdev-clean --fname $$nb || exit 1; done
+RERUN = for nb in $(1); do TQDM_DISABLE=1 $(BIN)/nbdev-test --save --cell-timeout 3600 --n-workers 0 $$nb && $(BIN)/nbdev-clean --fname $$nb || exit 1; done
 
 .PHONY: demo test lab export lint docs cheplygina zhuang bench rerun
 
@@ -33,8 +33,10 @@ lint: .venv/.dev
 
 docs: .venv/.dev
 	@command -v quarto > /dev/null || { echo "make docs needs Quarto (quarto.org) on the PATH."; exit 1; }
-	$(BIN)/nbdev-docs
+	$(call RERUN,nbs/guides/reference.ipynb)
 	$(BIN)/nbdev-readme
+	$(BIN)/python -c "import pathlib, re; p = pathlib.Path('README.md'); p.write_text(re.sub(r'\]\((?=\S+\.ipynb)', '](nbs/', p.read_text('utf-8')), 'utf-8')"
+	$(BIN)/nbdev-docs
 	$(BIN)/python tests/links.py _docs
 
 cheplygina: .venv/.dev

@@ -90,7 +90,7 @@ def demo(out: Path | None) -> None:
     """Analyse a simulated cohort, and print what was planted beside what was found."""
     names = (Path("connsel-demo" + f"-{k}" * (k > 1)) for k in count(1))
     out = out or next(name for name in names if not name.exists())
-    cohort, truth = simulate_connectomes(120, 60, 20, effect_size=0.6)
+    cohort, truth = simulate_connectomes(120, 60, 20, effect_size=0.8)
     _say("Simulated data. The first run compiles for some seconds.")
     result = analyse(cohort, "diagnosis", out, say=_say)
     planted = [JOIN.join(sorted(pair)) for pair in truth.network]

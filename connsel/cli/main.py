@@ -71,7 +71,9 @@ def _names(context: Any, parameter: Any, values: tuple[str, ...]) -> list[str] |
     "--cv", default="10", callback=_number_or_word, metavar="N|loo|sites", help="Folds (10)."
 )
 @click.option("--repeats", default=1, metavar="N", help="How often the folds are dealt (1).")
-@click.option("--permutations", default=1000, metavar="N", help="0 skips the tests (1000).")
+@click.option(
+    "--permutations", type=int, metavar="N", help="0 skips the tests (1000; 100 for auto)."
+)
 @click.option(
     "--seed", "random_state", default=0, metavar="N", help="For folds and permutations (0)."
 )

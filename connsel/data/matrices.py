@@ -143,6 +143,7 @@ def read_text_matrix(path: Path) -> Stack:
     matrix = stack.matrices[0]
     check_size(len(matrix), "nodes", path)
     codes = matrix[0, 1:]
-    if not stack.labels and len(codes) > 7 and _rising(codes) and (codes == matrix[1:, 0]).all():
+    coded = len(codes) > 7 and codes[0] > 0 and _rising(codes)
+    if not stack.labels and coded and (codes == matrix[1:, 0]).all():
         return Stack(matrix[None, 1:, 1:], [str(int(code)) for code in codes])
     return stack

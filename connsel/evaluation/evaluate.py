@@ -75,13 +75,12 @@ def _add_findings(result: Result, estimator: Any, scheme: Scheme, run: Run, Y: A
     final = picks_of([fit], X, study.y)
     result.model = collapse(fit, cleaner, study) if fit.linear else None
     result.settings["choice"] = fit.choice()
-    if not tally.agrees(final):
-        tally.blocks = None
-    units = np.arange(X.shape[1]) if tally.blocks is None else tally.blocks.of_column
+    blocks = tally.shared_blocks(final)
+    units = np.arange(X.shape[1]) if blocks is None else blocks.of_column
     p = familywise_p(study, Y, units) if len(Y) > 1 else np.full(units.max() + 1, np.nan)
     selection = selection_table(tally, final, feature_names(study.names, X.shape[1]))
     selection["sign"] *= study.sign if len(study.classes or []) <= 2 else np.nan
-    networks = network_table(tally)
+    networks = network_table(tally, blocks)
     result.selection = selection.assign(p_familywise=p[selection.index]).reset_index(drop=True)
     result.networks = networks.assign(
         p_familywise=[p[list(n)].max() for n in networks.index]

@@ -72,7 +72,9 @@ class Tally:
 
     n_selected: list[int] = field(default_factory=list)
     choices: list[str | None] = field(default_factory=list)
-    blocks: Blocks | None = None  # None unless all folds chose among the same blocks
+    seen: Blocks | None = None  # the blocks of the first fold that had any
+    n_agreeing: int = 0  # the folds that chose among those
+    n_differing: int = 0  # and among others
     of_columns: Counts = field(default_factory=Counts)
     of_blocks: Counts = field(default_factory=Counts)
     network_gains: Counter[tuple[int, ...]] = field(default_factory=Counter)
@@ -82,11 +84,15 @@ class Tally:
         """Count one more fold."""
         ranks = np.argsort(np.argsort(-np.abs(picks.weights), kind="stable")) + 1
         self.of_columns.add(picks.columns, np.sign(picks.weights), _gain(ranks))
-        self.blocks = picks.blocks if not self.n_selected or self.agrees(picks) else None
         self.n_selected.append(len(picks.columns))
         self.choices.append(picks.choice)
-        if (blocks := self.blocks) is None:
+        if (blocks := picks.blocks) is None:
             return
+        self.seen = self.seen or blocks
+        if not np.array_equal(self.seen.of_column, blocks.of_column):
+            self.n_differing += 1
+            return
+        self.n_agreeing += 1
         totals = np.bincount(blocks.of_column[picks.columns], picks.weights, len(blocks.pairs))
         self.of_blocks.add(list(blocks.chosen), np.sign(totals[list(blocks.chosen)]), 0)
         winners: dict[int, tuple[int, ...]] = {}
@@ -99,22 +105,20 @@ class Tally:
         self.network_wins.update(winners.values())
         self.of_blocks.add(list(best), 0, _gain(list(best.values())), selected=False)
 
-    def agrees(self, picks: Picks) -> bool:
-        """Whether `picks` were made among the same blocks as all so far."""
-        ours, theirs = self.blocks, picks.blocks
-        return (
-            ours is not None
-            and theirs is not None
-            and np.array_equal(ours.of_column, theirs.of_column)
-        )
+    def shared_blocks(self, final: Picks) -> Blocks | None:
+        """The blocks of the `final` model, if findings can be given in terms of them."""
+        if self.seen is None or final.blocks is None or self.n_differing:
+            return None
+        same = np.array_equal(self.seen.of_column, final.blocks.of_column)
+        return final.blocks if same and 2 * self.n_agreeing >= len(self.n_selected) else None
 
 # %% ../../nbs/library/evaluation/stability.ipynb #e59ab57f
 def selection_table(tally: Tally, final: Picks, names: list[str]) -> pd.DataFrame:
     """A row for each finding, indexed by its column or block."""
-    blocks, n_folds = tally.blocks, len(tally.n_selected)
+    blocks, n_folds = tally.shared_blocks(final), len(tally.n_selected)
     counts, in_model = tally.of_columns, final.columns
-    if blocks is not None and final.blocks is not None:
-        counts, in_model = tally.of_blocks, np.array(final.blocks.chosen)
+    if blocks is not None:
+        counts, in_model = tally.of_blocks, np.array(blocks.chosen)
     counts.grow(len(names if blocks is None else blocks.pairs))
     units = np.union1d(np.flatnonzero(counts.sums[0]), in_model)
     times, signs, gains = counts.sums[:, units]
@@ -136,12 +140,12 @@ def selection_table(tally: Tally, final: Picks, names: list[str]) -> pd.DataFram
     ).sort_values(["frequency", "average_rank"], ascending=[False, True], kind="stable")
 
 
-def network_table(tally: Tally) -> pd.DataFrame:
+def network_table(tally: Tally, blocks: Blocks | None) -> pd.DataFrame:
     """A row for each network that some fold ranked 1 to 5, indexed by its blocks."""
     rows, n_folds = {}, len(tally.n_selected)
     for network, gain in tally.network_gains.items():
-        if tally.blocks is not None and gain:
-            name = "; ".join(JOIN.join(map(str, tally.blocks.pairs[block])) for block in network)
+        if blocks is not None and gain:
+            name = "; ".join(JOIN.join(map(str, blocks.pairs[block])) for block in network)
             rows[network] = (
                 len(network),
                 name,

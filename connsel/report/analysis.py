@@ -124,6 +124,7 @@ def analyse(
         `connsel predict` reads new subjects with them.
     **options
         Passed to `evaluate`: `confounds`, `groups`, `sites`, `cv`, `permutations` and the rest.
+        "auto" refits four methods in inner folds, so it gets 100 permutations unless told.
 
     Returns
     -------
@@ -136,6 +137,8 @@ def analyse(
     method = method or ("network" if connectome else "sis")
     model = make_model(cohort, method, task, size)
     say(_describe(cohort, target, task, method, positive))
+    if options.get("permutations") is None:
+        options["permutations"] = 100 if method == "auto" else 1000
     sizes = options.pop("sizes", range(1, 6) if method == "network" else ())
     try:
         result = evaluate(model, cohort, target, sizes=sizes, **options)

@@ -24,9 +24,11 @@ from sklearn.model_selection import (
 from sklearn.pipeline import make_pipeline
 
 import connsel as cs
+from connsel.core.fitting import Blocks
 from connsel.evaluation.compare import comparison_table
 from connsel.evaluation.folds import Scheme
 from connsel.evaluation.permutation import conditional_shuffle, exchange_blocks, permuted_outcomes
+from connsel.evaluation.stability import Picks, Tally, selection_table
 from connsel.evaluation.study import make_study
 
 QUICK = {"permutations": 0, "n_jobs": 1}
@@ -301,3 +303,14 @@ def test_compare_is_nadeau_and_bengios_test_on_identical_folds():
         comparison_table(
             {s: cs.evaluate(models["all"], X, y, random_state=s, **QUICK) for s in (0, 1)}
         )
+
+
+def test_hyperedges_stay_the_findings_when_a_few_folds_choose_no_network():
+    blocks = Blocks([("a", "b"), ("a", "c")], np.array([0, 0, 1]), [0], {(0,): 1, (1,): 2})
+    network, other = Picks(np.arange(2), np.ones(2), blocks), Picks(np.arange(3), np.ones(3))
+    tally = Tally()
+    for picks in [other, network, network, network]:
+        tally.add(picks)
+    found = selection_table(tally, network, list("xyz"))
+    assert found[["name", "frequency", "average_rank"]].to_numpy().tolist() == [["a -- b", 0.75, 3.25]]
+    assert selection_table(tally, other, list("xyz"))["frequency"].tolist() == [1, 1, 0.25]
