@@ -104,8 +104,7 @@ def key_height(entries: list[Line2D], width: float = WIDTH) -> float:
 
 def crowded(ax: Axes | None, entries: list[Line2D]) -> bool:
     """Whether a layout would have to give this key over 45% of the room that `ax` has."""
-    figure = None if ax is None else ax.get_figure(root=True)
-    if ax is None or figure is None or figure.get_layout_engine() is None:
+    if ax is None or ax.figure.figure.get_layout_engine() is None:  # the root of any subfigure
         return False
     width, height = room(ax)
     return key_height(entries, width) > 0.45 * height

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['glass_brain', 'connectogram', 'hyperedge_matrix']
 
-# %% ../../nbs/library/plots/networks.ipynb #f98d4943
+# %% ../../nbs/library/plots/networks.ipynb #1849a594
 from collections.abc import Iterable
 from typing import Any
 
@@ -20,7 +20,7 @@ from matplotlib.patheffects import withStroke
 from scipy.optimize import isotonic_regression
 
 from ..core.edges import to_matrix
-from ..core.kernels import Floats
+from ..core.kernels import Floats, Ints
 from ..data.cohort import Cohort
 from ..evaluation.result import Result
 from connsel.plots.canvas import (
@@ -192,6 +192,25 @@ def _draw_mean(ax: Axes, matrix: Floats) -> None:
     ax.set(xticks=[], yticks=[], xlim=(0, n), ylim=(n, 0))
     ax.spines[:].set(visible=True, color=PALE)
 
+# %% ../../nbs/library/plots/networks.ipynb #292c0204
+def _outline_blocks(ax: Axes, links: pd.DataFrame, starts: Ints, sizes: Ints, n: int) -> None:
+    for i, j, colour in zip(links["i"], links["j"], sign_colours(links["sign"]), strict=True):
+        for a, b in sorted({(i, j), (j, i)}):
+            corner = starts[a], starts[b]
+            box = Rectangle(
+                corner, sizes[a], sizes[b], fill=False, ec=colour, lw=1.4, zorder=3, clip_on=False
+            )
+            ax.add_patch(box).set_path_effects([withStroke(linewidth=2.6, foreground="white")])
+            if max(sizes[a], sizes[b]) < n / 100:
+                ax.plot(
+                    starts[a] + sizes[a] / 2,
+                    starts[b] + sizes[b] / 2,
+                    "o",
+                    ms=6,
+                    mfc="none",
+                    mec=colour,
+                )
+
 # %% ../../nbs/library/plots/networks.ipynb #93c4fd1a
 def hyperedge_matrix(
     result: Result | Iterable[Any], cohort: Cohort, *, top: int | None = 8, ax: Axes | None = None
@@ -220,22 +239,5 @@ def hyperedge_matrix(
     inside = graph.of_node[order] == graph.drawn[:, None]
     starts, sizes = inside.argmax(axis=1), inside.sum(axis=1)
     _number_sides(ax, starts + sizes / 2, len(order))
-    for i, j, colour in zip(
-        graph.links["i"], graph.links["j"], sign_colours(graph.links["sign"]), strict=True
-    ):
-        for a, b in sorted({(i, j), (j, i)}):
-            corner = starts[a], starts[b]
-            box = Rectangle(
-                corner, sizes[a], sizes[b], fill=False, ec=colour, lw=1.4, zorder=3, clip_on=False
-            )
-            ax.add_patch(box).set_path_effects([withStroke(linewidth=2.6, foreground="white")])
-            if max(sizes[a], sizes[b]) < len(order) / 100:
-                ax.plot(
-                    starts[a] + sizes[a] / 2,
-                    starts[b] + sizes[b] / 2,
-                    "o",
-                    ms=6,
-                    mfc="none",
-                    mec=colour,
-                )
+    _outline_blocks(ax, graph.links, starts, sizes, len(order))
     return ax

@@ -150,6 +150,15 @@ def _locate(names: Any, regions: pd.DataFrame, atlas: bool) -> pd.DataFrame:
         places.update(_destrieux(cortical))
     return places.rename_axis("name").reset_index()
 
+# %% ../../nbs/library/plots/regions.ipynb #f5893b0f
+def _map_key(table: pd.DataFrame, places: pd.DataFrame) -> list[Line2D]:
+    found = places.dropna()
+    measures = table.groupby("region")["measure"].agg(", ".join)
+    entries = numbered(f"{n} ({measures[n]})".removesuffix(" (value)") for n in found["name"])
+    for name in places["name"].drop(found.index):
+        entries.append(Line2D([], [], ls="", label=f"{literal(name, 44)}: not drawn"))
+    return entries
+
 # %% ../../nbs/library/plots/regions.ipynb #33197c73
 def region_map(
     result: Result | Iterable[str],
@@ -183,11 +192,7 @@ def region_map(
     xyz = coordinates(found if len(found) else places, advice)
     groups = table.assign(sign=np.sign(table["sign"])).groupby("region")
     signs = np.trunc(groups["sign"].mean()[found["name"]])
-    measures = groups["measure"].agg(", ".join)
-    entries = numbered(f"{n} ({measures[n]})".removesuffix(" (value)") for n in found["name"])
-    for name in places["name"].drop(found.index):
-        entries.append(Line2D([], [], ls="", label=f"{literal(name, 44)}: not drawn"))
-    entries += sign_key(result, signs)
+    entries = _map_key(table, places) + sign_key(result, signs)
     if len(found) > 1 and crowded(ax, entries):
         return region_map(result, cohort, atlas=atlas, top=min(len(table) - 1, 40), ax=ax)
     ax, sizes = canvas(ax, 2.2 + key_height(entries)), 12 + 28 * groups["frequency"].max()

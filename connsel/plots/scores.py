@@ -208,7 +208,7 @@ def _dot_rows(ax: Axes | None, labels: list[str], metric: str) -> Axes:
     ax.locator_params(axis="x", nbins=5)
     return ax
 
-
+# %% ../../nbs/library/plots/scores.ipynb #724dc1f9
 def site_scores(result: Result, *, ax: Axes | None = None) -> Axes:
     """Draw the score of each site, and that of the whole cohort as a line.
 
