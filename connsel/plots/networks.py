@@ -59,7 +59,7 @@ def _frame(ax: Axes | None, result: Any, graph: Graph, height: float, lines: boo
         entries.append(Line2D([], [], c=DARK, lw=0.8, label="thin: in fewer folds"))
     ax = canvas(ax, height + key_height(entries))
     ax.set_title(graph.title, size=NORMAL)
-    key_below(ax, entries, drop=0 if lines else 0.2)
+    key_below(ax, entries, drop=0 if lines else 0.26)
     return ax
 
 
@@ -172,12 +172,13 @@ def _spread(positions: Floats, gap: float, end: float) -> Floats:
 
 def _number_sides(ax: Axes, middles: Floats, n: int) -> None:
     style: dict[str, Any] = {"size": SMALL - 0.5, "annotation_clip": False}
-    style["arrowprops"] = {"arrowstyle": "-", "lw": 0.4, "shrinkA": 0, "shrinkB": 0}
+    leader = {"arrowstyle": "-", "lw": 0.4, "shrinkA": 0, "shrinkB": 0, "patchA": None}
+    left, below = ({"arrowprops": leader | {"relpos": at}} | style for at in [(1, 0.5), (0.5, 1)])
     for k, (at, moved) in enumerate(
         zip(middles, _spread(middles, n / max(16, len(middles)), n), strict=True), 1
     ):
-        ax.annotate(str(k), (0, at), (-0.04 * n, moved), ha="right", va="center", **style)
-        ax.annotate(str(k), (at, n), (moved, 1.04 * n), ha="center", va="top", **style)
+        ax.annotate(str(k), (0, at), (-0.06 * n, moved), ha="right", va="center", **left)
+        ax.annotate(str(k), (at, n), (moved, 1.06 * n), ha="center", va="top", **below)
         ax.plot([0, n, np.nan, at, at], [at, at, np.nan, 0, n], c=DARK, lw=0.3, alpha=0.4)
 
 
@@ -233,7 +234,7 @@ def hyperedge_matrix(
     graph = _graph(result, cohort.regions, top, ax)
     if graph.links.empty:
         return statement(ax)
-    ax = _frame(ax, result, graph, 3.2, lines=False)
+    ax = _frame(ax, result, graph, 3.25, lines=False)
     order = np.lexsort((graph.of_node, pd.factorize(cohort.regions["cluster"])[0]))
     _draw_mean(ax, to_matrix(cohort.X.mean().to_numpy())[np.ix_(order, order)])
     inside = graph.of_node[order] == graph.drawn[:, None]
