@@ -172,7 +172,7 @@ def _spread(positions: Floats, gap: float, end: float) -> Floats:
 
 def _number_sides(ax: Axes, middles: Floats, n: int) -> None:
     style: dict[str, Any] = {"size": SMALL - 0.5, "annotation_clip": False}
-    leader = {"arrowstyle": "-", "lw": 0.4, "shrinkA": 0, "shrinkB": 0, "patchA": None}
+    leader: Any = {"arrowstyle": "-", "lw": 0.4, "shrinkA": 0, "shrinkB": 0, "patchA": None}
     left, below = ({"arrowprops": leader | {"relpos": at}} | style for at in [(1, 0.5), (0.5, 1)])
     for k, (at, moved) in enumerate(
         zip(middles, _spread(middles, n / max(16, len(middles)), n), strict=True), 1
