@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['run', 'predict', 'demo']
 
-# %% ../../nbs/library/cli/commands.ipynb #0dcebabd
+# %% ../../nbs/library/cli/commands.ipynb #caafe59c
 import sys
+import warnings
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -15,10 +16,10 @@ import click
 import pandas as pd
 
 from ..core.edges import JOIN
+from ..data.cohort import listing
 from ..data.detect import read_cohort
 from ..data.simulate import simulate_connectomes
-from ..evaluation.result import Result
-from ..evaluation.storage import check_destination, to_csv
+from ..evaluation.storage import check_destination, read_model, to_csv
 from ..report.analysis import AmbiguousTask, analyse
 
 # %% ../../nbs/library/cli/commands.ipynb #7e4ff3cb
@@ -39,10 +40,7 @@ def run(
     cohort = read_cohort(files, participants, **reading)
     for note in cohort.notes:
         _say(note)
-    if reading["regions"] is not None:  # the names themselves, since the file may move
-        named = cohort.regions[["name"]].to_dict("list") if cohort.kind == "connectome" else None
-        reading = reading | {"regions": named}
-    options = options | {"say": _say, "reading": reading}
+    options = options | {"say": _say}
     try:
         result = analyse(cohort, target, out, **options)
     except AmbiguousTask as error:
@@ -60,28 +58,20 @@ def predict(
     folder: Path, files: list[str], participants: str | None, changes: dict[str, Any]
 ) -> None:
     """Print the predictions of the model in `folder`, as CSV; `changes` are reading options."""
-    result = Result.load(folder)
-    if result.model is None:
-        raise ValueError(f"{folder} holds no model.json, since its model was not linear.")
-    if result.model.confounds and participants is None:
-        raise ValueError(
-            f"The model needs {', '.join(result.model.confounds)}; give --participants."
-        )
-    reading = result.settings.get("reading", {}) | {"id_column": None}
-    if reading.get("regions") is not None:
-        reading["regions"] = pd.DataFrame(reading["regions"])
-    cohort = read_cohort(
-        files, participants, **reading | {k: v for k, v in changes.items() if v is not None}
-    )
-    width, expected = cohort.X.shape[1], result.settings["n_features"]
-    if cohort.kind == "connectome" and width != expected:
-        raise ValueError(
-            f"These connectomes have {width:,} edges, but the model was fitted to {expected:,}."
-        )
-    table = result.model.predict(cohort)
-    for subject, reason in cohort.excluded.itertuples(index=False):
-        _say(f"Left out {subject}: {reason}")
-    if missing := int(cohort.X.filter(result.model.fill).isna().to_numpy().sum()):
+    model = read_model(folder)
+    if model.confounds and participants is None:
+        raise ValueError(f"The model needs {', '.join(model.confounds)}; give --participants.")
+    reading: dict[str, Any] = {"regions": model.nodes and pd.DataFrame({"name": model.nodes})}
+    reading |= (model.reading or {}) | {k: v for k, v in changes.items() if v is not None}
+    cohort = read_cohort(files, participants, **reading)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        table = model.predict(cohort)
+    for warning in caught:
+        _say(f"Warning: {warning.message}")
+    for reason, subjects in cohort.excluded.groupby("reason")["subject"]:
+        _say(f"Left out ({reason}): {listing(subjects)}.")
+    if missing := int(cohort.X.filter(model.fill).isna().to_numpy().sum()):
         _say(f"{missing:,} missing values were filled with the training mean.")
     click.echo(to_csv(table.reset_index()), nl=False)
 

@@ -100,7 +100,7 @@ def run_command(
 @click.option(
     "--id", "id_column", metavar="COLUMN", help="The ids; by default the column that matches."
 )
-@click.option("--regions", metavar="FILE", help="Node labels, if not those stored in DIR.")
+@click.option("--subject-axis", type=int, help="Which axis of a stack counts the subjects.")
 @click.option("--variable", metavar="NAME", help="Which matrix, if not the one stored in DIR.")
 @click.option("--pre", metavar="ID", help="The first time point, if it has another name now.")
 @click.option("--post", metavar="ID", help="The second time point, likewise.")

@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['fit_clone', 'ModelFit', 'adapt']
 
-# %% ../../nbs/library/core/adapters.ipynb #d0aff37a
+# %% ../../nbs/library/core/adapters.ipynb #f57abb38
 from collections.abc import Callable
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -26,12 +27,13 @@ def fit_clone(estimator: Any, X: Any, y: Any, groups: Any = None) -> Any:
     """A fitted copy of `estimator`, whose inner folds keep `groups` whole."""
     model, arguments = clone(estimator), {}
     for prefix, step in _steps(model) if groups is not None else []:
-        cv = getattr(step, "cv", "no inner folds")
-        if not isinstance(step, TwoStepEstimator) and (cv is None or isinstance(cv, int)):
-            classes = np.unique(y, return_inverse=True)[1] if is_classifier(model) else None
-            step.cv = PredefinedSplit(deal_folds(len(y), cv or 5, classes, groups))
-        elif isinstance(step, TwoStepEstimator) or "Group" in type(cv).__name__:
+        cv: Any = getattr(step, "cv", "no inner folds")
+        if isinstance(step, TwoStepEstimator) or "Group" in type(cv).__name__:
             arguments[prefix + "groups"] = groups
+        elif cv is None or isinstance(cv, Integral) or hasattr(cv, "get_n_splits"):
+            n_folds = cv.get_n_splits(X) if hasattr(cv, "get_n_splits") else int(cv or 5)
+            classes = np.unique(y, return_inverse=True)[1] if is_classifier(model) else None
+            step.cv = PredefinedSplit(deal_folds(len(y), max(n_folds, 2), classes, groups))
     return model.fit(X, y, **arguments)
 
 

@@ -63,6 +63,7 @@ class Cohort:
     ----------
     X : DataFrame of shape (subjects, features)
         Indexed by subject id, as text. A connectome has a column an edge, without the diagonal.
+        `X.attrs["reading"]` holds the reader's options, which a stored model needs for new files.
     participants : DataFrame
         Diagnoses, scores and covariates, with the index of `X`.
     regions : DataFrame

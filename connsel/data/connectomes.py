@@ -170,4 +170,5 @@ def read_connectomes(
     rows = list(chosen.values())
     values = gather(values, [rows[k] for k in kept])
     X = pd.DataFrame(values, people.index, edge_names(list(table["name"])), copy=False)
+    X.attrs["reading"] = {"variable": variable, "pre": pre, "post": post}
     return Cohort(X, people, table, "connectome", **log.close(values))

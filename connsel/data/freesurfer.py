@@ -211,6 +211,7 @@ def read_freesurfer(
             people[name] = typed(column)
     values = gather(values, rows)
     X = pd.DataFrame(values, people.index, columns, copy=False)
+    X.attrs["reading"] = {"atlas": atlas, "pre": pre, "post": post}
     described, table = describe_columns([] if is_plain else columns)
     if is_plain:
         return Cohort(X, people, table, "table", **log.close(values))

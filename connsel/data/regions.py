@@ -176,4 +176,7 @@ def fit_regions(source: Any, labels: list[str] | None, n_nodes: int) -> pd.DataF
             f"{where} describes {len(regions)} regions ({listing(regions['name'], 2)}), but the "
             f"matrices have {n_nodes} nodes. regions (--regions) needs one line for each node."
         )
-    return regions
+    if labels is None or is_count(labels):
+        return regions
+    # The matrices keep their labels, so that other files are matched by label, not by position.
+    return regions.assign(name=own["name"].to_numpy())

@@ -86,7 +86,9 @@ class Worker:
                 continue
             fits = solver.by_size(y, self.sizes) if self.sizes else [solver(y)]
             for model, fit in enumerate(fits):
-                out[model] = fit.scores(X_test)
+                # A constant score reflects the training set's balance, and so the held-out labels.
+                empty = n_classes and self.study.is_table and not len(fit.columns)
+                out[model] = 0 if empty else fit.scores(X_test)
             if row == 0:
                 predicted = fits[0].classify(X_test) if n_classes else out[0]
                 picks = picks_of(fits, X, y)

@@ -51,9 +51,7 @@ def _whole(name: str, value: Any, least: int, most: int) -> int:
 
 
 def _seeded(estimator: Any, seed: int) -> Any:
-    if not (
-        hasattr(estimator, "predict") and (is_classifier(estimator) or is_regressor(estimator))
-    ):
+    if not (hasattr(estimator, "fit") and (is_classifier(estimator) or is_regressor(estimator))):
         raise ValueError(
             f"{type(estimator).__name__} is neither a classifier nor a regressor. "
             "Put a selector in a pipeline with one."
@@ -79,7 +77,9 @@ def _add_findings(result: Result, estimator: Any, scheme: Scheme, run: Run, Y: A
     units = np.arange(X.shape[1]) if blocks is None else blocks.of_column
     p = familywise_p(study, Y, units) if len(Y) > 1 else np.full(units.max() + 1, np.nan)
     selection = selection_table(tally, final, feature_names(study.names, X.shape[1]))
-    selection["sign"] *= study.sign if len(study.classes or []) <= 2 else np.nan
+    selection["sign"] = 0.0 + selection["sign"] * (
+        study.sign if len(study.classes or []) <= 2 else np.nan
+    )
     networks = network_table(tally, blocks)
     result.selection = selection.assign(p_familywise=p[selection.index]).reset_index(drop=True)
     result.networks = networks.assign(
@@ -156,7 +156,7 @@ def evaluate(
     X : Cohort, DataFrame, array or stack of matrices
         Missing values are filled inside each training fold. With a `Cohort`, the arguments `y`,
         `confounds`, `groups` and `sites` may name columns of its participants. A list of time
-        series is passed on as it is, for a pipeline that starts from them.
+        series is passed on as it is, for a pipeline that starts from them; it gets no findings.
     y : array-like
         Matched to `X` by id if both have ids. A subject with no outcome, confound, group or site
         is left out and listed.
@@ -196,7 +196,12 @@ def evaluate(
     )
     estimator, repeats = _seeded(estimator, seed), _whole("repeats", repeats, 1, MAX_REPEATS)
     permutations = _whole("permutations", permutations, 0, MAX_PERMUTATIONS)
-    sizes = sorted({_whole("Each size", size, 1, 1000) for size in sizes})
+    sizes = sorted(
+        {
+            _whole("Each size", size, 1, 1000)
+            for size in (sizes if np.iterable(sizes) else [sizes] * (sizes is not None))
+        }
+    )
     if sizes and not (isinstance(estimator, TwoStepEstimator) and hasattr(estimator, "size")):
         raise ValueError(
             f"sizes needs an estimator with a size; {type(estimator).__name__} has none."

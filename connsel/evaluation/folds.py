@@ -148,6 +148,8 @@ def _check_cv(cv: Any, repeats: int, study: Study, n_units: int, seed: int) -> A
 
 
 def _check_training_sets(repeats: list[list[Split]], study: Study) -> None:
+    if not repeats:
+        raise ValueError("cv gave no splits. If it is a generator, it was already used up.")
     for train in (train for repeat in repeats for train, _ in repeat):
         if len(train) < 3:
             raise ValueError("A training set has fewer than 3 subjects. Use more folds.")

@@ -5,19 +5,21 @@
 # %% auto #0
 __all__ = ['prediction_columns', 'LinearModel', 'collapse']
 
-# %% ../../nbs/library/evaluation/model.ipynb #e99523e8
+# %% ../../nbs/library/evaluation/model.ipynb #7d7b23dc
+import warnings
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..core.edges import JOIN
+from ..core.edges import JOIN, count_nodes
 from ..core.fitting import Fit, as_table, decide
 from ..core.kernels import Floats
 from ..data.cohort import Cohort, find_column, listing, plain
 from .confounds import Cleaner, level_name
-from .study import Study, align, feature_names, tidy
+from .study import Study, align, feature_names, reading_of, tidy
 
 # %% ../../nbs/library/evaluation/model.ipynb #452de61a
 def prediction_columns(scores: Floats, predicted: Any, classes: list[Any] | None) -> dict[str, Any]:
@@ -45,12 +47,18 @@ class LinearModel:
     coefficients: dict[str, Any]
     fill: dict[str, float]  # stands in for a missing value
     confounds: dict[str, Any]  # {"mean": ..., "slope": ...} or {"levels": {level: offset}}
+    n_features: int  # that it chose among
+    nodes: list[str] | None  # of a connectome
+    reading: dict[str, str] | None  # the reader's options, if known
 
     def predict(self, X: Any, confounds: Any = None) -> pd.DataFrame:
         """Predictions for new subjects: a `Cohort`, or features and a table of confounds."""
         if isinstance(X, Cohort):
             X, confounds = X.X, X.participants if confounds is None else confounds
-        table, names = as_table(X)
+        table, names = as_table(
+            X, diagonal=count_nodes(self.n_features, True) == len(self.nodes or [])
+        )
+        self._check_layout(names, table.shape[1], reading_of(X))
         subjects = X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(len(table))
         values = table[:, self._positions(feature_names(names, table.shape[1]))].astype(float)
         if np.isinf(values).any():
@@ -71,6 +79,25 @@ class LinearModel:
         return pd.DataFrame(
             prediction_columns(scores, predicted, self.classes), subjects.rename("subject")
         )
+
+    def _check_layout(
+        self, names: list[str] | None, width: int, reading: dict[str, str] | None
+    ) -> None:
+        if names is None and width != self.n_features:
+            raise ValueError(f"X has {width:,} unnamed columns; the model had {self.n_features:,}.")
+        if names and self.nodes and all(node.isdecimal() for node in self.nodes):
+            nodes = {node for name in names for node in name.split(JOIN)}
+            if nodes != set(self.nodes):
+                raise ValueError(
+                    f"The model's {len(self.nodes)} numbered nodes are not the {len(nodes)} of X."
+                )
+        if reading is not None and self.reading is not None:
+            ours, theirs = ({"pre", "post"} <= set(each) for each in (self.reading, reading))
+            if ours != theirs:
+                kinds = ["single scans", "changes, post minus pre"]
+                raise ValueError(
+                    f"The model was fitted to {kinds[ours]}, but X holds {kinds[theirs]}."
+                )
 
     def _positions(self, names: list[str]) -> list[int]:
         position = {JOIN.join(name.split(JOIN)[::-1]): j for j, name in enumerate(names)}
@@ -94,9 +121,17 @@ class LinearModel:
         if "levels" not in term:
             return np.multiply.outer(column.to_numpy(float) - term["mean"], term["slope"])
         offsets = {plain(level): offset for level, offset in term["levels"].items()}
-        return np.array(
-            [offsets.get(plain(level_name(v)), np.zeros(np.shape(self.intercept))) for v in column]
+        levels, none = (
+            [plain(level_name(value)) for value in column],
+            np.zeros(np.shape(self.intercept)),
         )
+        if unseen := sorted(set(levels) - set(offsets)):
+            warnings.warn(
+                f"{column.name} {listing(unseen)} did not occur in training "
+                f"({listing(term['levels'])}), and gets the average adjustment.",
+                stacklevel=3,
+            )
+        return np.array([offsets.get(level, none) for level in levels])
 
 # %% ../../nbs/library/evaluation/model.ipynb #60c1fea9
 def collapse(fit: Fit, cleaner: Cleaner, study: Study) -> LinearModel:
@@ -105,6 +140,8 @@ def collapse(fit: Fit, cleaner: Cleaner, study: Study) -> LinearModel:
     coef, mean = sign * fit.coef, cleaner.train[:, fit.columns].mean(axis=0, dtype=float)
     everything = feature_names(study.names, cleaner.train.shape[1])
     names = [everything[j] for j in fit.columns]
+    ends = [name.split(JOIN) for name in everything]
+    nodes = list(dict.fromkeys(chain(*ends))) if all(len(pair) == 2 for pair in ends) else None
     confounds: dict[str, Any] = {}
     if study.confounds is not None:
         slopes = -cleaner.slopes[:, fit.columns] @ coef
@@ -122,4 +159,7 @@ def collapse(fit: Fit, cleaner: Cleaner, study: Study) -> LinearModel:
         dict(zip(names, coef.tolist(), strict=True)),
         dict(zip(names, mean.tolist(), strict=True)),
         confounds,
+        len(everything),
+        nodes,
+        study.reading,
     )

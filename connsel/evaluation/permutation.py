@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['p_values', 'exchange_blocks', 'shuffle', 'conditional_shuffle', 'permuted_outcomes']
 
-# %% ../../nbs/library/evaluation/permutation.ipynb #ec276440
+# %% ../../nbs/library/evaluation/permutation.ipynb #c471f9c4
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from ..core.kernels import Floats, Ints
+from .confounds import Design
 from .study import Study
 
 # %% ../../nbs/library/evaluation/permutation.ipynb #cbe0a1fe
@@ -73,7 +74,17 @@ def conditional_shuffle(
     hub = walk(y[None].copy(), sweeps[::-1])
     return walk(np.repeat(hub, count, axis=0), sweeps)
 
-# %% ../../nbs/library/evaluation/permutation.ipynb #e3623d3e
+# %% ../../nbs/library/evaluation/permutation.ipynb #0fb2f65c
+def _within_levels(design: Design, strata: Ints) -> Ints:
+    """`strata`, split by each categorical confound that leaves four subjects to a stratum."""
+    names = [name for name, level in design.terms if level is not None]
+    for name in sorted(dict.fromkeys(names), key=names.count, reverse=True):
+        level = design.values[:, [other == name for other, _ in design.terms]].argmax(axis=1)
+        finer = np.unique(strata * len(names) + level, return_inverse=True)[1]
+        strata = finer if 4 * (finer.max() + 1) <= len(finer) else strata
+    return strata
+
+
 def permuted_outcomes(study: Study, strata: Ints, count: int, seed: int) -> Any:
     """The real outcomes in row 0, then `count` rows under the null."""
     rng, y = np.random.default_rng(seed), study.y
@@ -84,6 +95,7 @@ def permuted_outcomes(study: Study, strata: Ints, count: int, seed: int) -> Any:
         null = y[shuffle(blocks, len(y), count, rng)]
     elif study.classes is None:
         C = study.nuisance()
+        blocks = exchange_blocks(_within_levels(study.confounds, strata), study.groups)
         fitted = C @ np.linalg.lstsq(C, y, rcond=1e-10)[0]
         null = fitted + (y - fitted)[shuffle(blocks, len(y), count, rng)]
     else:

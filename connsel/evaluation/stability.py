@@ -134,7 +134,7 @@ def selection_table(tally: Tally, final: Picks, names: list[str]) -> pd.DataFram
     return table.assign(
         kind=kind,
         frequency=times / n_folds,
-        sign=signs / np.maximum(times, 1) + 0.0,
+        sign=signs / np.maximum(times, 1),
         average_rank=UNRANKED - gains / n_folds,
         in_model=np.isin(units, in_model),
     ).sort_values(["frequency", "average_rank"], ascending=[False, True], kind="stable")

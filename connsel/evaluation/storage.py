@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['FORMAT', 'to_csv', 'check_destination', 'write_folder', 'read_model', 'read_folder']
 
-# %% ../../nbs/library/evaluation/storage.ipynb #49dff5b6
+# %% ../../nbs/library/evaluation/storage.ipynb #c0469830
 import csv
 import json
-import shutil
+import os
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
@@ -37,6 +37,11 @@ FORMAT = 1
 
 def check_destination(folder: Path, overwrite: bool) -> set[str]:
     """Refuse a folder that may not be written; return the files of the result that it holds."""
+    nearest = next(
+        path for path in (folder.absolute(), *folder.absolute().parents) if path.exists()
+    )
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise ValueError(f"{folder} cannot be written: {nearest.name} is a file or is read-only.")
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return set()
     try:
@@ -47,30 +52,36 @@ def check_destination(folder: Path, overwrite: bool) -> set[str]:
         ) from None
     if not overwrite:
         raise ValueError(
-            f"{folder} already holds a result. Choose a new folder, or ask to overwrite it."
+            f"{folder} already holds a result. Choose a new folder, or overwrite=True "
+            "(--overwrite)."
         )
     return files
 
 
 def _swap_in(folder: Path, texts: dict[str, str], overwrite: bool) -> None:
-    earlier, folder = check_destination(folder, overwrite), folder.resolve()
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder.parent, prefix=f".{folder.name}-") as place:
-        new, old = Path(place) / "new", Path(place) / "old"
+    earlier, folder = check_destination(folder, overwrite), folder.absolute()
+    home = folder if folder.exists() else folder.parent
+    home.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=home, prefix=".connsel-") as place:
+        new = Path(place) / "new"
         new.mkdir()
-        if folder.exists():
-            shutil.copytree(folder, new, symlinks=True, dirs_exist_ok=True)
-        for stale in [path for path in new.iterdir() if path.name in earlier | set(texts)]:
-            stale.unlink()
         for name, text in texts.items():
             (new / name).write_text(text, encoding="utf-8")
+        moves, done = [(new, folder)], []
+        if folder.exists():
+            stale = [path for path in folder.iterdir() if path.name in earlier | set(texts)]
+            stale.sort(key=lambda path: path.name != "summary.json")
+            moves = [(path, Path(place) / f"old {path.name}") for path in stale]
+            moves += [(new / name, folder / name) for name in texts]
         try:
-            if folder.exists():
-                folder.rename(old)
-            new.rename(folder)
-        finally:
-            if old.exists() and not folder.exists():
-                old.rename(folder)
+            for source, target in moves:
+                done.append((source, target))
+                source.rename(target)
+        except BaseException:
+            for source, target in reversed(done):
+                if not source.exists():
+                    target.rename(source)
+            raise
 
 # %% ../../nbs/library/evaluation/storage.ipynb #d31723e8
 def _columns(table: pd.DataFrame) -> dict[str, list[Any]]:
@@ -118,6 +129,8 @@ def _read(path: Path) -> dict[str, Any]:
 def read_model(path: str | Path) -> LinearModel:
     """The model in a result folder, or in a `model.json` of its own."""
     path = Path(path) / "model.json" if Path(path).is_dir() else Path(path)
+    if not path.exists() and path.with_name("summary.json").exists():
+        raise ValueError(f"{path.parent} holds no model.json, since its model was not linear.")
     try:
         return LinearModel(**_read(path))
     except TypeError as error:

@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['METHODS', 'AmbiguousTask', 'infer_task', 'make_model', 'analyse']
 
-# %% ../../nbs/library/report/analysis.ipynb #e8eaad26
-from collections.abc import Callable
+# %% ../../nbs/library/report/analysis.ipynb #6bb19c0d
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from ..baselines.cpm import CPMClassifier, CPMRegressor
 from ..baselines.ridge import DenseRidgeClassifier, DenseRidgeRegressor
 from ..data.cohort import Cohort, listing
 from ..evaluation.compare import comparison_table
-from ..evaluation.confounds import level_name
+from ..evaluation.confounds import as_numbers, level_name
 from ..evaluation.evaluate import evaluate
 from ..evaluation.result import Result
 from ..evaluation.storage import check_destination
@@ -35,13 +35,7 @@ class AmbiguousTask(ValueError):
 def infer_task(target: pd.Series) -> str:
     """Whether to "classify" or to "regress"."""
     values = tidy(target).dropna().astype(object)
-    numbers = pd.to_numeric(values, errors="coerce")
-    if numbers.isna().any() and numbers.nunique() > 5:
-        bad = values[numbers.isna()]
-        raise ValueError(
-            f"{target.name} holds numbers, but is {bad.iloc[0]!r} for subject {bad.index[0]}."
-        )
-    if numbers.isna().any() or values.nunique() <= 2:
+    if (numbers := as_numbers(values)) is None or values.nunique() <= 2:
         return "classify"
     if values.nunique() > 10 or (numbers % 1 != 0).any():
         return "regress"
@@ -97,7 +91,6 @@ def analyse(
     size: int | str | None = None,
     overwrite: bool = False,
     say: Callable[[str], Any] = print,
-    reading: dict[str, Any] | None = None,
     **options: Any,
 ) -> Result:
     """Choose a model for a cohort, evaluate it, and write a report with baselines.
@@ -119,9 +112,6 @@ def analyse(
         Whether an earlier result in `out` may be replaced.
     say : callable, default=print
         Is told what was chosen.
-    reading : dict, optional
-        The options with which `read_cohort` read the cohort, as JSON values. They are stored, and
-        `connsel predict` reads new subjects with them.
     **options
         Passed to `evaluate`: `confounds`, `groups`, `sites`, `cv`, `permutations` and the rest.
         "auto" refits four methods in inner folds, so it gets 100 permutations unless told.
@@ -130,6 +120,10 @@ def analyse(
     -------
     Result
     """
+    if not isinstance(target, str):
+        raise ValueError(
+            "target must be the name of a column; evaluate takes the values themselves."
+        )
     if out is not None:
         check_destination(Path(out), overwrite)
     positive, connectome = options.get("positive"), cohort.kind == "connectome"
@@ -137,6 +131,8 @@ def analyse(
     method = method or ("network" if connectome else "sis")
     model = make_model(cohort, method, task, size)
     say(_describe(cohort, target, task, method, positive))
+    if isinstance(options.get("cv"), Iterator):  # the baselines need the splits too
+        options["cv"] = list(options["cv"])
     if options.get("permutations") is None:
         options["permutations"] = 100 if method == "auto" else 1000
     sizes = options.pop("sizes", range(1, 6) if method == "network" else ())
@@ -144,13 +140,15 @@ def analyse(
         result = evaluate(model, cohort, target, sizes=sizes, **options)
     except Unreachable as error:
         result = evaluate(model, cohort, target, sizes=range(1, error.reached + 1), **options)
-    result.settings["reading"] = reading or {}
     if out is not None:
         results, options = (
             {method: result},
             options | {"permutations": 0, "random_state": result.settings["random_state"]},
         )
         for name in [name for name in ["cpm"] * connectome + ["ridge"] if name != method]:
-            results[name] = evaluate(make_model(cohort, name, task), cohort, target, **options)
+            try:
+                results[name] = evaluate(make_model(cohort, name, task), cohort, target, **options)
+            except (ValueError, MemoryError) as error:
+                result.notes.append(f"The baseline {name} could not be fitted: {error}")
         write_report(result, out, cohort, comparison_table(results), overwrite=overwrite)
     return result

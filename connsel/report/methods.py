@@ -67,7 +67,7 @@ DESCRIPTIONS = {
 
 def _model(name: str, options: dict[str, Any]) -> str:
     listed = ", ".join(f"{key} = {value}" for key, value in options.items() if value is not None)
-    family = name.removesuffix("Classifier").removesuffix("Regressor")
+    family = name.removeprefix("AnyClass").removesuffix("Classifier").removesuffix("Regressor")
     if family == "Network":
         return _network(options)
     return DESCRIPTIONS.get(family, f"The model was {name} ({{}}).").format(listed)

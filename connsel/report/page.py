@@ -48,19 +48,19 @@ def _wanted(
         yield (
             "selection",
             "The selected network.",
-            3.4,
+            4.0,
             partial(plots.glass_brain, result, cohort.regions),
         )
         yield (
             "selection",
-            "The same among all regions.",
-            3.6,
+            "The selected network among all regions.",
+            4.6,
             partial(plots.connectogram, result, cohort.regions),
         )
         yield (
             "selection",
-            "Its place in the mean connectome.",
-            3.6,
+            "The selected blocks in the mean connectome.",
+            4.6,
             partial(plots.hyperedge_matrix, result, cohort),
         )
     elif cohort is not None:
@@ -114,11 +114,16 @@ HEADINGS = {
 
 def _tables(result: Result, baselines: pd.DataFrame | None) -> dict[str, pd.DataFrame]:
     rows = {"brain": result.scores, "confounds alone": result.confounds_only}
+    excluded = result.excluded.groupby("reason")["subject"]
     compared = ["model", result.metric, "low", "high", "difference", "p_difference_holm"]
     tables = {
         "scores": pd.DataFrame([{"predictors": name, **row} for name, row in rows.items() if row]),
         "sizes": result.sizes.filter(["size", "score", "p_value", "p_corrected"]),
         "sites": result.sites,
+        "excluded": pd.DataFrame(
+            [(reason, len(ids), ", ".join(ids)) for reason, ids in excluded],
+            columns=["reason", "n", "subjects"],
+        ),
         "selection": pd.DataFrame(),
         "baselines": pd.DataFrame() if baselines is None else baselines[compared],
     }
@@ -138,7 +143,9 @@ def _cell(value: Any) -> str:
         return "yes" if value else "no"
     if not isinstance(value, float):
         return str(value)
-    return "" if pd.isna(value) else f"{value:.2g}" if 0 < abs(value) < 0.1 else f"{value:.2f}"
+    return (
+        "" if pd.isna(value) else f"{value:.2g}" if 0 < abs(value) < 0.1 else f"{value + 0.0:.2f}"
+    )
 
 # %% ../../nbs/library/report/page.ipynb #230fe503
 def report_html(

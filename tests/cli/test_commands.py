@@ -61,6 +61,7 @@ def test_run_scores_as_the_library_and_predict_reproduces_the_model(study, capsy
 def test_every_method_takes_scores_and_several_classes(study, capsys, no_figures, method, target):
     run(f"--target {target} --method {method} --confounds sex --permutations 2")
     assert ("q2" in cs.Result.load("out").scores) == (target == "age")
+    assert "The model was" not in cs.report.methods_text(cs.Result.load("out"))[0]
     capsys.readouterr()
     main(["predict", "out", "dti", "--participants", "people.csv"])
     assert pd.read_csv(io.StringIO(capsys.readouterr().out))["predicted"].notna().sum() == 40
@@ -135,7 +136,37 @@ def test_predict_refuses_another_parcellation(study, capsys, no_figures):
     np.savetxt("sub-new.csv", to_matrix(np.arange(91.0)))
     with pytest.raises(SystemExit):
         main(["predict", "out", "sub-new.csv"])
-    assert "91 edges" in capsys.readouterr().err
+    assert "have 14 nodes" in capsys.readouterr().err
+
+
+def test_predict_matches_labelled_matrices_by_label_whatever_their_order(study, capsys, no_figures):
+    labels, order = [f"parcel{k}" for k in range(12)], np.arange(12)[::-1]
+    for subject, row in study.X.iterrows():
+        matrix = pd.DataFrame(to_matrix(row.to_numpy()), labels, labels)
+        matrix.to_csv(f"dti/{subject}.csv")
+    matrix.iloc[order, order].to_csv("sub-turned.csv")
+    run()
+    scores = []
+    for file in (f"dti/{subject}.csv", "sub-turned.csv"):
+        capsys.readouterr()
+        main(["predict", "out/model.json", file])
+        scores.append(pd.read_csv(io.StringIO(capsys.readouterr().out))["score"][0])
+    assert scores[0] == pytest.approx(scores[1])
+
+
+def test_a_model_of_changes_saved_from_python_reads_new_files_as_changes(tmp_path, capsys):
+    cohort, _ = cs.simulate_freesurfer(30)
+    before = cs.simulate_freesurfer(30, seed=1)[0].X
+    visits = pd.concat({"t1": before, "t2": before + cohort.X}, names=["time", "id"])
+    visits.to_csv(file := tmp_path / "visits.csv")
+    changes, y = cs.read_freesurfer(file, pre="t1", post="t2"), cohort.column("score").to_numpy()
+    result = cs.evaluate(cs.DenseRidgeRegressor(), changes.X, y, permutations=0)
+    result.save(tmp_path / "out")
+    main(["predict", str(tmp_path / "out"), str(file)])
+    found = pd.read_csv(io.StringIO(capsys.readouterr().out))["predicted"]
+    assert np.allclose(found, cs.DenseRidgeRegressor().fit(cohort.X, y).predict(cohort.X))
+    with pytest.raises(ValueError, match="X holds single scans"):
+        result.model.predict(cs.read_freesurfer(file, pre="t1"))
 
 
 def raw_run(files, participants, target, out, *options):

@@ -9,7 +9,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import Lasso, LassoCV, LogisticRegression, PoissonRegressor, Ridge
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut, cross_val_predict
+from sklearn.model_selection import GridSearchCV, KFold, LeaveOneGroupOut, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
 from sklearn.svm import SVC
@@ -125,7 +125,9 @@ def test_a_model_counts_as_linear_only_if_its_rule_reproduces_it(model, linear):
     assert fit.linear == linear and 1 in fit.columns
 
 
-@pytest.mark.parametrize("tuner", [LassoCV(), GridSearchCV(Ridge(), {"alpha": [1, 2]}, cv=3)])
+@pytest.mark.parametrize(
+    "tuner", [LassoCV(), GridSearchCV(Ridge(), {"alpha": [1, 2]}, cv=KFold(3))]
+)
 def test_scikit_learns_tuners_get_inner_folds_of_whole_groups(tuner):
     rng, groups = np.random.default_rng(0), np.arange(40) % 10
     pipeline = make_pipeline(StandardScaler(), tuner)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.dummy import DummyRegressor
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier, StackingRegressor
 from sklearn.feature_selection import SelectKBest
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
@@ -312,5 +312,28 @@ def test_hyperedges_stay_the_findings_when_a_few_folds_choose_no_network():
     for picks in [other, network, network, network]:
         tally.add(picks)
     found = selection_table(tally, network, list("xyz"))
-    assert found[["name", "frequency", "average_rank"]].to_numpy().tolist() == [["a -- b", 0.75, 3.25]]
+    assert found[["name", "frequency", "average_rank"]].to_numpy().tolist() == [
+        ["a -- b", 0.75, 3.25]
+    ]
     assert selection_table(tally, other, list("xyz"))["frequency"].tolist() == [1, 1, 0.25]
+
+
+def test_residuals_are_permuted_within_the_levels_of_a_categorical_confound():
+    scanner, noise = np.arange(40) % 2, np.random.default_rng(0).normal(size=40)
+    y, confounds = noise * np.where(scanner, 10, 1), np.array(["old", "new"])[scanner]
+    Y = permuted_outcomes(make_study(y[:, None], y, False, confounds=confounds), 0 * scanner, 5, 0)
+    assert np.allclose(np.sort(Y[:, ::2]), np.sort(y[::2])) and not np.allclose(Y, y)
+
+
+def test_a_classifier_that_selects_nothing_is_at_chance_under_leave_one_out():
+    X, _, _ = table()
+    result = cs.evaluate(cs.CPMClassifier(1e-12), X, np.arange(43) % 2, cv="loo", **QUICK)
+    assert result.scores["auc"] == 0.5
+
+
+def test_unusual_but_valid_arguments():
+    X, y, _ = table(40)
+    groups = [f"{k // 20}.{k % 20 // 2 + 1}" for k in range(40)]  # holds 0.1 and 0.10
+    stack = StackingRegressor([("ridge", Ridge())])
+    result = cs.evaluate(stack, X, y, groups=groups, confounds=[], sizes=None, cv=2, **QUICK)
+    assert result.settings["n_groups"] == 20 and result.scores["q2"] > 0

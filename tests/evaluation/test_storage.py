@@ -79,7 +79,27 @@ def test_a_folder_of_format_1_opens_whole():
     X = pd.DataFrame([stored.model.fill])
     expected = stored.model.intercept + X.iloc[0] @ pd.Series(stored.model.coefficients)
     people = {"age": [stored.model.confounds["age"]["mean"]], "sex": ["unseen"]}
-    assert stored.model.predict(X, people)["score"][0] == pytest.approx(expected)
+    with pytest.warns(UserWarning, match="sex unseen did not occur"):
+        assert stored.model.predict(X, people)["score"][0] == pytest.approx(expected)
+
+
+def test_numbered_nodes_must_be_the_models_and_a_diagonal_is_kept():
+    stack, y = np.random.default_rng(0).normal(size=(20, 5, 5)), np.arange(20) % 2
+    stack[:, 2, 2] += 5 * y
+    network = cs.NetworkClassifier(size=1, diagonal=True)
+    model = cs.evaluate(network, stack, y, permutations=0).model
+    assert np.allclose(
+        model.predict(stack)["score"], network.fit(stack, y).decision_function(stack)
+    )
+    for other in (np.ones((2, 6, 6)), np.ones((2, 21))):
+        with pytest.raises(ValueError, match="model"):
+            model.predict(other)
+
+
+def test_saving_into_the_working_folder_keeps_it(result, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result.save(".")
+    assert Path("summary.json").exists() and Path.cwd() == tmp_path
 
 
 def test_nothing_is_overwritten_unasked_and_users_files_survive(result, tmp_path):
@@ -96,19 +116,19 @@ def test_nothing_is_overwritten_unasked_and_users_files_survive(result, tmp_path
     assert (out / "notes.txt").read_text() == "mine" and not (out / "model.json").exists()
 
 
-@pytest.mark.parametrize("step", ["write_text", "rename"])
-def test_an_interrupted_save_leaves_the_earlier_result(result, tmp_path, monkeypatch, step):
+@pytest.mark.parametrize(("step", "call"), [("write_text", 2), ("rename", 2), ("rename", 8)])
+def test_an_interrupted_save_leaves_the_earlier_result(result, tmp_path, monkeypatch, step, call):
     result.save(tmp_path / "out")
     before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
     original, calls = getattr(Path, step), []
 
-    def second_call_fails(*args, **options):
+    def interrupted(*args, **options):
         calls.append(args)
-        if len(calls) == 2:
+        if len(calls) == call:
             raise KeyboardInterrupt
         return original(*args, **options)
 
-    monkeypatch.setattr(Path, step, second_call_fails)
+    monkeypatch.setattr(Path, step, interrupted)
     with pytest.raises(KeyboardInterrupt):
         result.save(tmp_path / "out", overwrite=True, extra={"new.txt": ""})
     assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == before

@@ -1,0 +1,140 @@
+website:
+  sidebar:
+    contents:
+      - index.ipynb
+      - section: Guides
+        contents:
+          - guides/connectomes.ipynb
+          - guides/freesurfer.ipynb
+          - guides/cluster.ipynb
+          - guides/choosing_a_model.ipynb
+          - guides/calibration.ipynb
+          - guides/benchmarks.ipynb
+          - guides/reference.ipynb
+          - guides/contributing.ipynb
+      - section: Replications
+        contents:
+          - papers/cheplygina2014.ipynb
+          - papers/zhuang2019.ipynb
+      - section: Course
+        contents:
+          - lessons/1_chance_correlation.ipynb
+          - lessons/2_selecting_outside_the_folds.ipynb
+          - lessons/3_anatomy_as_a_prior.ipynb
+          - lessons/4_penalties_and_criteria.ipynb
+          - lessons/5_permutations_confounds_and_power.ipynb
+      - section: Library
+        contents:
+          - library/index.ipynb
+          - section: Shared parts
+            contents:
+              - library/core/kernels.ipynb
+              - library/core/edges.ipynb
+              - library/core/splits.ipynb
+              - library/core/fitting.ipynb
+              - library/core/scaling.ipynb
+              - library/core/metrics.ipynb
+              - library/core/svm.ipynb
+              - library/core/ridge.ipynb
+              - library/core/adapters.ipynb
+          - section: Data
+            contents:
+              - library/data/cohort.ipynb
+              - library/data/simulate.ipynb
+              - library/data/cells.ipynb
+              - library/data/files.ipynb
+              - library/data/digits.ipynb
+              - library/data/scans.ipynb
+              - library/data/tables.ipynb
+              - library/data/matrices.ipynb
+              - library/data/ids.ipynb
+              - library/data/containers.ipynb
+              - library/data/joining.ipynb
+              - library/data/regions.ipynb
+              - library/data/stacking.ipynb
+              - library/data/connectomes.ipynb
+              - library/data/download.ipynb
+              - library/data/measures.ipynb
+              - library/data/stats.ipynb
+              - library/data/layouts.ipynb
+              - library/data/pieces.ipynb
+              - library/data/freesurfer.ipynb
+              - library/data/datasets.ipynb
+              - library/data/detect.ipynb
+          - section: Network-guided selection
+            contents:
+              - library/network/hyperedges.ipynb
+              - library/network/nearest_mean.ipynb
+              - library/network/marginal.ipynb
+              - library/network/search.ipynb
+              - library/network/solver.ipynb
+              - library/network/estimators.ipynb
+          - section: Sure independence screening
+            contents:
+              - library/sis/penalties.ipynb
+              - library/sis/path.ipynb
+              - library/sis/criteria.ipynb
+              - library/sis/screening.ipynb
+              - library/sis/subsets.ipynb
+              - library/sis/rounds.ipynb
+              - library/sis/validation.ipynb
+              - library/sis/record.ipynb
+              - library/sis/estimators.ipynb
+              - library/sis/recovery.ipynb
+          - section: Baselines
+            contents:
+              - library/baselines/classes.ipynb
+              - library/baselines/cpm.ipynb
+              - library/baselines/ridge.ipynb
+              - library/baselines/ttest.ipynb
+              - library/baselines/mrmr.ipynb
+              - library/baselines/rfe.ipynb
+              - library/baselines/proximal.ipynb
+              - library/baselines/ward.ipynb
+              - library/baselines/sparse.ipynb
+              - library/baselines/node_average.ipynb
+              - library/baselines/elastic_net.ipynb
+              - library/baselines/svr.ipynb
+              - library/baselines/pls.ipynb
+          - section: Models that pick themselves
+            contents:
+              - library/auto/trials.ipynb
+              - library/auto/weights.ipynb
+              - library/auto/estimators.ipynb
+          - section: Evaluation
+            contents:
+              - library/evaluation/confounds.ipynb
+              - library/evaluation/study.ipynb
+              - library/evaluation/folds.ipynb
+              - library/evaluation/permutation.ipynb
+              - library/evaluation/scoring.ipynb
+              - library/evaluation/stability.ipynb
+              - library/evaluation/familywise.ipynb
+              - library/evaluation/workers.ipynb
+              - library/evaluation/crossval.ipynb
+              - library/evaluation/tables.ipynb
+              - library/evaluation/notes.ipynb
+              - library/evaluation/model.ipynb
+              - library/evaluation/storage.ipynb
+              - library/evaluation/result.ipynb
+              - library/evaluation/evaluate.ipynb
+              - library/evaluation/compare.ipynb
+          - section: Figures
+            contents:
+              - library/plots/canvas.ipynb
+              - library/plots/graph.ipynb
+              - library/plots/outline.ipynb
+              - library/plots/networks.ipynb
+              - library/plots/regions.ipynb
+              - library/plots/scores.ipynb
+              - library/plots/selection.ipynb
+          - section: The report
+            contents:
+              - library/report/methods.ipynb
+              - library/report/brainnet.ipynb
+              - library/report/page.ipynb
+              - library/report/analysis.ipynb
+          - section: The command line
+            contents:
+              - library/cli/commands.ipynb
+              - library/cli/main.ipynb
