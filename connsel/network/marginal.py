@@ -66,6 +66,8 @@ class MarginalRegression:
         return _sums(Z, starts, which, self.weights, self.inverse, self.y_mean, self.folds)
 
     def score(self, sums: Floats, parents: Ints, table: Floats, rows: Ints) -> Floats:
-        """Criterion and tie-break (the same, unrounded) of each `sums[parents] + table[rows]`."""
+        """The criterion of each network `sums[parents[c]] + table[rows[c]]`."""
         product, squares, size = (sums.take(parents, axis=0) + table.take(rows, axis=0))[:, 0].T
-        return np.tile(product / np.sqrt(squares * size * self.squares + 1e-12), (2, 1))
+        return np.asarray(product / np.sqrt(squares * size * self.squares + 1e-12))
+
+    tie_break = score  # within a rank, the unrounded criterion decides

@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['RECORDED_RANKS', 'TABLE_BYTES', 'Rule', 'Criterion', 'Ranking', 'Unreachable', 'forward_search']
 
-# %% ../../nbs/library/network/search.ipynb #2d442283
+# %% ../../nbs/library/network/search.ipynb #769536dc
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
-from ..core.kernels import Bools, Floats, Ints, kernel
+from ..core.kernels import Floats, Ints, brief_kernel, kernel
 
 # %% ../../nbs/library/network/search.ipynb #3cfa2f73
 RECORDED_RANKS = 5
@@ -33,6 +33,7 @@ class Criterion(Protocol):
 
     def table(self, Z: Floats, starts: Ints, which: Ints) -> Floats: ...
     def score(self, sums: Floats, parents: Ints, table: Floats, rows: Ints) -> Floats: ...
+    def tie_break(self, sums: Floats, parents: Ints, table: Floats, rows: Ints) -> Floats: ...
 
 
 @dataclass
@@ -46,31 +47,28 @@ class Ranking:
 # %% ../../nbs/library/network/search.ipynb #fa0bf8e3
 @kernel
 def _candidates(
-    beam: Ints, ends: Ints, batch: Ints, connected: bool, touched: Bools
-) -> tuple[Ints, Ints, Ints]:
-    """The hyperedges of `batch` that extend the beam; then each candidate's parent and row."""
+    beam: Ints, ends: Ints, batch: Ints, connected: bool, n_clusters: int
+) -> tuple[Ints, Ints]:
+    """The parent and the added hyperedge of each candidate."""
+    touched = np.zeros((n_clusters, len(beam) + 1), np.bool_)  # by each parent; last, by any
     for p in range(len(beam)):
         for h in beam[p]:
             touched[ends[h, 0], p] = touched[ends[h, 1], p] = True
             touched[ends[h, 0], -1] = touched[ends[h, 1], -1] = True
     free = not connected or beam.shape[1] == 0
-    which, found = np.empty(len(batch), np.int64), np.empty((2, len(batch) * len(beam)), np.int64)
-    n_rows = n_found = 0
+    found, n_found = np.empty((2, len(batch) * len(beam)), np.int64), 0
     for h in batch:
-        a, b, before = ends[h, 0], ends[h, 1], n_found
+        a, b = ends[h, 0], ends[h, 1]
         for p in range(len(beam) if free or touched[a, -1] or touched[b, -1] else 0):
-            if free or touched[a, p] or touched[b, p]:
-                new = True
-                for k in range(beam.shape[1]):
-                    new &= beam[p, k] != h
-                found[0, n_found], found[1, n_found] = p, n_rows
-                n_found += new
-        which[n_rows] = h
-        n_rows += n_found > before
-    return which[:n_rows], found[0, :n_found], found[1, :n_found]
+            new = free | touched[a, p] | touched[b, p]
+            for k in range(beam.shape[1]):
+                new &= beam[p, k] != h
+            found[0, n_found], found[1, n_found] = p, h
+            n_found += new
+    return found[0, :n_found], found[1, :n_found]
 
 # %% ../../nbs/library/network/search.ipynb #8ec55cd3
-@kernel
+@brief_kernel
 def _ranked(values: Floats, n: int, n_ranks: int) -> tuple[Ints, Ints]:
     """The positions of the values (-1 to 1) of rank up to `n_ranks`, and their ranks."""
     levels, rank_of = np.empty(len(values), np.int64), np.zeros(2 * n + 2, np.int64)
@@ -84,14 +82,6 @@ def _ranked(values: Floats, n: int, n_ranks: int) -> tuple[Ints, Ints]:
         top[0, n_top], top[1, n_top] = c, rank_of[levels[c]]
         n_top += rank_of[levels[c]] <= n_ranks
     return top[0, :n_top], top[1, :n_top]
-
-
-def _contenders(scores: Floats, n: int, n_ranks: int, most: int) -> tuple[Ints, Ints]:
-    """The best `most` candidates of rank up to `n_ranks`, in order, and their ranks."""
-    top, ranks = _ranked(scores[0], n, n_ranks)
-    # In single precision, tie-breaks that differ by rounding alone are equal and keep their order.
-    order = np.lexsort((-scores[1, top].astype(np.float32), ranks))[:most]
-    return top[order], ranks[order]
 
 # %% ../../nbs/library/network/search.ipynb #fa3c7171
 TABLE_BYTES = 2**23
@@ -119,49 +109,54 @@ class _Table:
         return self.criterion.table(self.Z, self.starts, unique), rows
 
 # %% ../../nbs/library/network/search.ipynb #a29612ce
-@kernel
-def _distinct(networks: Ints, most: int) -> Ints:
-    """The positions of the first `most` rows that differ."""
-    keep, n_kept = np.empty(len(networks), np.int64), 0
-    for c in range(len(networks)):
-        new = n_kept < most
-        for other in range(n_kept if new else 0):
-            differences = 0
-            for k in range(networks.shape[1]):
-                differences += networks[c, k] != networks[keep[other], k]
-            new &= differences > 0
-        if new:
-            keep[n_kept] = c
-            n_kept += 1
+@brief_kernel
+def _distinct(networks: Ints, order: Ints, most: int) -> Ints:
+    """The first `most` of the rows in `order` that differ as sets."""
+    keep, n_kept, size = np.empty(len(order), np.int64), 0, networks.shape[1]
+    totals = np.zeros(len(order), np.int64)  # sets that differ in their sum need no closer look
+    for c in order:
+        new, total = True, 0
+        for k in range(size):
+            total += networks[c, k]
+        for other in range(n_kept):
+            if totals[other] == total:
+                shared = 0
+                for j in range(size):
+                    for k in range(size):
+                        shared += networks[c, j] == networks[keep[other], k]
+                new &= shared < size
+        keep[n_kept], totals[n_kept] = c, total
+        n_kept += new
+        if n_kept == most:
+            break
     return keep[:n_kept]
 
 
 def _grow(table: _Table, beam: Ints, ends: Ints, usable: Ints, rule: Rule) -> Ranking | None:
     """The leading networks one hyperedge larger than the beam's; None if there are none."""
-    n, n_ranks = table.Z.shape[1], max(rule.max_rank, RECORDED_RANKS)
-    most = rule.max_beam * (beam.shape[1] + 1)  # room for each to be reached from every parent
+    n, n_ranks, criterion = table.Z.shape[1], max(rule.max_rank, RECORDED_RANKS), table.criterion
     terms, rows = table.rows(beam.ravel())
-    sums = terms[rows.reshape(beam.shape)].sum(axis=1)
-    touched = np.zeros((ends.max() + 1, len(beam) + 1), bool)  # the last column: by any of them
-    leaders: Ints = np.empty((0, beam.shape[1] + 1), int)
-    scores: Floats = np.empty((2, 0))
+    sums = terms.take(rows.reshape(beam.shape), axis=0).sum(axis=1)
+    best: list[Any] = []  # networks, their criterion and their tie-break
     for first in range(0, len(usable), table.batch):
         batch = usable[first : first + table.batch]
-        which, parents, added = _candidates(beam, ends, batch, rule.connected, touched)
-        if len(which):
-            terms, rows = table.rows(which)
-            new = table.criterion.score(sums, parents, terms, rows[added])
-            top, ranks = _contenders(new, n, n_ranks, most)
-            networks, new = np.column_stack([beam[parents[top]], which[added[top]]]), new[:, top]
-            if len(leaders):  # merge with the earlier batches
-                networks, new = np.vstack([leaders, networks]), np.hstack([scores, new])
-                top, ranks = _contenders(new, n, n_ranks, most)
-                networks, new = networks[top], new[:, top]
-            leaders, scores = networks, new
-    if not len(leaders):
-        return None
-    keep = _distinct(np.sort(leaders, axis=1), rule.max_beam)
-    return Ranking(leaders[keep], ranks[keep], scores[0, keep])
+        parents, added = _candidates(beam, ends, batch, rule.connected, ends.max() + 1)
+        if not len(added):
+            continue
+        terms, rows = table.rows(added)
+        values = criterion.score(sums, parents, terms, rows)
+        top, ranks = _ranked(values, n, n_ranks)
+        networks = np.concatenate([beam[parents[top]], added[top, None]], axis=1)
+        # In single precision, tie-breaks that differ by rounding alone are equal.
+        ties = criterion.tie_break(sums, parents[top], terms, rows[top]).astype(np.float32)
+        leaders: list[Any] = [networks, values[top], ties]
+        if best:  # merge with the earlier batches
+            leaders = [np.concatenate(both) for both in zip(best, leaders, strict=True)]
+            top, ranks = _ranked(leaders[1], n, n_ranks)
+            leaders = [each[top] for each in leaders]
+        keep = _distinct(leaders[0], np.lexsort((-leaders[2], ranks)), rule.max_beam)
+        best, ranks = [each[keep] for each in leaders], ranks[keep]
+    return Ranking(best[0], ranks, best[1]) if best else None
 
 # %% ../../nbs/library/network/search.ipynb #75cd54f0
 class Unreachable(ValueError):

@@ -48,6 +48,7 @@ def test_a_fold_learns_nothing_from_its_test_subjects(model, everything):
     rng, index = np.random.default_rng(0), np.arange(60)
     y = index % 2 if is_classifier(model) else rng.normal(size=60)
     X, age = 5 + rng.normal(size=(60, 28)), rng.normal(size=60)
+    X[:, [0, 5, 14, 27]] += 50  # four pairs of nodes, for Louvain to find
     X[:, :3] += 2 * y[:, None]
     X[::7, :2] = np.nan if everything else 5
 
