@@ -31,18 +31,18 @@ def prepare_cpm(X: Floats, threshold: float, classify: bool) -> Solver:
     """A CPM solver for a continuous outcome, or with `classify` for two classes."""
     cut = critical_correlation(threshold, len(X))
     scaling = standardise(X)
-    rows = scaling.rows(X).astype(float, copy=False)
-    rough = rows.astype(np.float32)
+    rough = scaling.rows(X, np.float32)
 
     def solve(y: Floats | Ints) -> Fit:
         centred = y - y.mean() if y.min() < y.max() else np.zeros(len(y))
         unit = centred / (np.sqrt(len(y) * (centred @ centred)) or 1)
         near = np.flatnonzero(np.abs(rough @ unit.astype(np.float32)) > cut - 1e-3)
-        r = rows[near] @ unit
-        kept, r = near[np.abs(r) > cut], r[np.abs(r) > cut]
+        rows = scaling.take(near).rows(X, np.float64)
+        passed = np.abs(r := rows @ unit) > cut
+        kept, r = near[passed], r[passed]
         signs = np.array([r > 0, r < 0])
         sums = signs * scaling.deviation[kept]  # back from standard units to those of X
-        strengths = (sums @ rows[kept]).T
+        strengths = (sums @ rows[passed]).T
         slopes = np.linalg.lstsq(strengths, centred, rcond=None)[0]
         intercept = -midpoint(strengths @ slopes, y.astype(int)) if classify else float(y.mean())
         return scaling.fit(kept, slopes @ sums, intercept)

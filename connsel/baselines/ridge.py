@@ -26,7 +26,7 @@ def prepare_ridge(X: Floats, groups: Any, classify: bool) -> Solver:
     def solve(y: Floats | Ints) -> Fit:
         duals, left_out = path.tune(y)
         intercept = -midpoint(left_out, y.astype(int)) if classify else float(y.mean())
-        return scaling.fit(everything, rows @ duals, intercept)
+        return scaling.fit(everything, rows @ duals.astype(rows.dtype), intercept)
 
     return solve
 

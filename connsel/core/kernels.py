@@ -27,6 +27,7 @@ def kernel(function: Function, nogil: bool = True) -> Function:
         nogil=nogil,
         fastmath={"reassoc", "contract"},
         error_model="numpy",
+        no_cfunc_wrapper=True,  # nothing calls a kernel from C, and it would cost time to compile
     )
     return cast(Function, compiler(function))
 

@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['Scaling', 'standardise']
 
-# %% ../../nbs/library/core/scaling.ipynb #f43bf8bd
+# %% ../../nbs/library/core/scaling.ipynb #29b26921
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .fitting import Fit
 from .kernels import Floats, Ints, kernel, moments
@@ -38,9 +39,9 @@ class Scaling:
         """The same for some of these columns, in the order given."""
         return Scaling(self.columns[positions], self.mean[positions], self.deviation[positions])
 
-    def rows(self, X: Floats) -> Floats:
-        """These columns of `X` standardised, a row each, in the precision of `X`."""
-        out = np.empty((len(self.columns), len(X)), X.dtype)
+    def rows(self, X: Floats, dtype: DTypeLike | None = None) -> Floats:
+        """These columns of `X` standardised, a row each, by default in the precision of `X`."""
+        out = np.empty((len(self.columns), len(X)), dtype or X.dtype)
         band = len(X) if X.flags.f_contiguous else 128
         _fill(X, self.columns, np.argsort(self.columns), self.mean, 1 / self.deviation, band, out)
         return out

@@ -61,7 +61,10 @@ _GROUPED = re.compile(r"\d[, '\u00a0\u202f]\d")
 
 def plain_numbers(rows: list[list[str]], delimiter: str) -> list[list[str]]:
     """The rows, with every number written with a decimal point and no grouping."""
-    if not any(_GROUPED.search("|".join(row)) for row in rows):
+    marked = (
+        line for line in map("|".join, rows) if any(map(line.__contains__, ", '\u00a0\u202f"))
+    )
+    if not any(map(_GROUPED.search, marked)):
         return rows
     cells = {cell for row in rows for cell in row if len(cell) < 40}
     comma, point = (set(filter(style.fullmatch, cells)) for style in (_COMMA, _POINT))

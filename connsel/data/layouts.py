@@ -43,7 +43,8 @@ def _named(table: pd.DataFrame, pattern: str) -> str | None:
 
 def _numbers(table: pd.DataFrame, where: str) -> Floats:
     with suppress(ValueError, TypeError):
-        return without_codes(table.to_numpy().astype(float))
+        # By rows, which is how the cells lie in memory: several times faster than by columns.
+        return without_codes(np.ascontiguousarray(table.to_numpy()).astype(float))
     values = np.empty(table.shape)
     for k, (line, row) in enumerate(zip(table.index, table.to_numpy(object), strict=True)):
         if (found := to_numbers(cells := list(map(as_text, row)))) is None:

@@ -74,7 +74,7 @@ def _budget(budget: Any, n: int, p: int) -> int:
     if budget == "published":
         return p if p < n else int(n / log(n))
     if budget == "auto":
-        return min(p, max(int(n / log(n)), 30))
+        return min(p, max(int(n / log(n)), 30), 256)  # a round costs the square of this
     raise ValueError(f"budget must be a positive integer, 'auto' or 'published', not {budget!r}.")
 
 # %% ../../nbs/library/sis/estimators.ipynb #a83bb1db
@@ -161,8 +161,8 @@ class SISRegressor(Regressor, _SIS):
     keep : names, positions or a mask, optional
         Columns that are always in the model, unpenalised and outside the budget.
     budget : int, "auto" or "published", default="auto"
-        How many columns a round screens, and the most that are selected. "auto" is n / ln n but
-        at least 30; "published" is n / ln n, or every column if there are fewer than subjects.
+        How many columns a round screens, and the most that are selected. "auto" is n / ln n,
+        from 30 to 256; "published" is n / ln n, or every column if there are fewer than subjects.
     refit : bool, default=True
         Judge each set of columns by its unpenalised fit, improve it by exchanges, and return the
         best of any round, unshrunken. If False, return the last round's penalised fit.
