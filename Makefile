@@ -34,9 +34,9 @@ lint: .venv/.dev
 docs: .venv/.dev
 	@command -v quarto > /dev/null || { echo "make docs needs Quarto (quarto.org) on the PATH."; exit 1; }
 	$(call RERUN,nbs/guides/reference.ipynb)
+	$(BIN)/nbdev-docs
 	$(BIN)/nbdev-readme
 	$(BIN)/python -c "import pathlib, re; p = pathlib.Path('README.md'); p.write_text(re.sub(r'\]\((?=\S+\.ipynb)', '](nbs/', p.read_text('utf-8')), 'utf-8')"
-	$(BIN)/nbdev-docs
 	$(BIN)/python tests/links.py _docs
 
 cheplygina: .venv/.dev
