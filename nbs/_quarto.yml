@@ -3,7 +3,10 @@ project:
 
 format:
   html:
-    theme: cosmo
+    theme: default
+    grid:
+      body-width: 1000px
+      margin-width: 200px
     toc: true
     html-math-method: mathml
 

@@ -38,7 +38,7 @@ MODELS = [
     baselines.NestedPLS(cv=3),
     baselines.ScaledSVR(),
     make_pipeline(SelectKBest(k=3), LogisticRegression()),
-    LassoCV(),
+    LassoCV(eps=0.05),
 ]
 
 
