@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['describe_settings', 'run_notes']
 
-# %% ../../nbs/library/evaluation/notes.ipynb #632ff225
+# %% ../../nbs/library/evaluation/notes.ipynb #a35e7277
 from numbers import Integral
 from typing import Any
 
@@ -15,6 +15,7 @@ from ..data.cohort import listing
 from .crossval import Run
 from .folds import Scheme
 from .scoring import auc_parts
+from .study import Study
 
 # %% ../../nbs/library/evaluation/notes.ipynb #aa283326
 def _plain_value(value: Any) -> Any:
@@ -68,6 +69,16 @@ def _unseen_levels(scheme: Scheme) -> list[str]:
     ]
 
 
+def _sites_remain(study: Study) -> bool:
+    """Whether there are sites whose differences the confounds do not remove."""
+    if study.confounds is None:
+        return len(study.site_names) > 1
+    return bool(
+        np.linalg.matrix_rank(study.nuisance())
+        > np.linalg.matrix_rank(study.confounds.scaled()) + 1
+    )
+
+
 def run_notes(scheme: Scheme, run: Run, Y: Any) -> list[str]:
     """Sentences on whatever was unusual in a run."""
     study, notes = scheme.study, []
@@ -86,7 +97,7 @@ def run_notes(scheme: Scheme, run: Run, Y: Any) -> list[str]:
         notes.append(
             f"Levels unseen in a training fold got the average adjustment: {listing(unseen)}."
         )
-    if study.sites is not None and study.confounds is None and scheme.cv != "sites":
+    if scheme.cv != "sites" and _sites_remain(study):
         notes.append(
             "The p-value allows for sites, but the score includes any differences between them."
         )

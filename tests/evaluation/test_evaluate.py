@@ -337,3 +337,13 @@ def test_unusual_but_valid_arguments():
     stack = StackingRegressor([("ridge", Ridge())])
     result = cs.evaluate(stack, X, y, groups=groups, confounds=[], sizes=None, cv=2, **QUICK)
     assert result.settings["n_groups"] == 20 and result.scores["q2"] > 0
+
+
+@pytest.mark.parametrize(
+    ("confounds", "noted"), [([], True), (["age"], True), (["age", "site"], False)]
+)
+def test_a_score_that_includes_site_differences_says_so(confounds, noted):
+    X, y, _ = table()
+    people = pd.DataFrame({"age": X["c"], "site": np.arange(43) % 3})
+    result = cs.evaluate(Ridge(), X, y, sites=people["site"], confounds=people[confounds], **QUICK)
+    assert any("includes any differences" in note for note in result.notes) == noted
