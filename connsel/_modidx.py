@@ -614,6 +614,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                            'connsel/evaluation/model.py')},
             'connsel.evaluation.notes': { 'connsel.evaluation.notes._plain_value': ( 'library/evaluation/notes.html#_plain_value',
                                                                                      'connsel/evaluation/notes.py'),
+                                          'connsel.evaluation.notes._sites_remain': ( 'library/evaluation/notes.html#_sites_remain',
+                                                                                      'connsel/evaluation/notes.py'),
                                           'connsel.evaluation.notes._unseen_levels': ( 'library/evaluation/notes.html#_unseen_levels',
                                                                                        'connsel/evaluation/notes.py'),
                                           'connsel.evaluation.notes.describe_settings': ( 'library/evaluation/notes.html#describe_settings',
