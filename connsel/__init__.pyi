@@ -1,6 +1,7 @@
 from . import baselines as baselines
 from . import plots as plots
 from . import report as report
+from .analysis import analyse as analyse
 from .auto.estimators import AutoClassifier as AutoClassifier
 from .auto.estimators import AutoRegressor as AutoRegressor
 from .baselines.cpm import CPMClassifier as CPMClassifier
@@ -19,11 +20,10 @@ from .data.simulate import simulate_connectomes as simulate_connectomes
 from .data.simulate import simulate_freesurfer as simulate_freesurfer
 from .evaluation.compare import compare as compare
 from .evaluation.evaluate import evaluate as evaluate
-from .evaluation.result import Result as Result
 from .network.estimators import NetworkClassifier as NetworkClassifier
 from .network.estimators import NetworkRegressor as NetworkRegressor
 from .network.estimators import NetworkSelector as NetworkSelector
-from .report.analysis import analyse as analyse
+from .results.result import Result as Result
 from .sis.estimators import SISClassifier as SISClassifier
 from .sis.estimators import SISRegressor as SISRegressor
 

@@ -7,7 +7,7 @@ __all__ = ['AutoFit', 'choose', 'AnyClassSIS', 'AutoClassifier', 'AutoRegressor'
 
 # %% ../../nbs/library/auto/estimators.ipynb #657017c8
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -16,18 +16,21 @@ from sklearn.base import is_classifier
 
 from .trials import Candidates, Trial, fit_all, prepare_all, spread
 from .weights import blend, class_evidence, outcome_evidence, weigh
-from ..baselines.classes import one_vs_rest
+from ..baselines.classes import OneVsRest
 from ..baselines.cpm import CPMClassifier, CPMRegressor
 from ..baselines.ridge import DenseRidgeClassifier, DenseRidgeRegressor
-from ..core.edges import node_names
-from ..core.fitting import Blocks, Classifier, Fit, Regressor, Selector, Solver
-from ..core.kernels import Floats
+from ..core.features import Features
+from ..core.fits import Fit, LinearFit, Selection
+from ..core.fitting import Classifier, Regressor, Selector
+from ..core.kernels import Floats, Ints
+from ..core.solvers import SimpleSolver, Solver
 from ..network.estimators import NetworkClassifier, NetworkRegressor
+from ..network.hyperedges import Clusters, named_clusters
 from ..sis.estimators import SISClassifier, SISRegressor
 
 # %% ../../nbs/library/auto/estimators.ipynb #69473845
 @dataclass
-class AutoFit(Fit):
+class AutoFit(LinearFit):
     """A blend of candidates, with the inner score and the weight of each."""
 
     winner: str
@@ -35,8 +38,9 @@ class AutoFit(Fit):
     inner_scores: dict[str, float]
     weights: dict[str, float]
 
-    def blocks(self) -> Blocks | None:
-        return self.winning_fit.blocks()
+    def selection(self) -> Selection:
+        winner = self.winning_fit.selection()
+        return Selection(self.columns, winner.blocks if isinstance(winner, Selection) else None)
 
     def choice(self) -> str:
         return self.winner
@@ -58,7 +62,8 @@ def choose(fits: dict[str, Fit], trial: Trial, y: Any) -> AutoFit:
         }
         for name in factors.keys() - {winner}:
             factors[name] *= spreads[winner] / spreads[name] if spreads[name] else 0
-    rule = blend([fits[name] for name in factors], np.array(list(factors.values())))
+    rules = [cast(LinearFit, fits[name].rule()) for name in factors]  # every candidate is linear
+    rule = blend(rules, np.array(list(factors.values())))
     scores = {name: score for name, (score, _) in verdicts.items()}
     return AutoFit(rule.columns, rule.coef, rule.intercept, winner, fits[winner], scores, weights)
 
@@ -66,8 +71,10 @@ def choose(fits: dict[str, Fit], trial: Trial, y: Any) -> AutoFit:
 class AnyClassSIS(SISClassifier):
     """`SISClassifier`, fitted for each class against the rest if there are more than two."""
 
-    def prepare(self, X: Floats, names: list[str] | None = None, groups: Any = None) -> Solver:
-        return one_vs_rest(super().prepare(X, names, groups))
+    def prepare(
+        self, X: Floats, features: Features | None = None, groups: Ints | None = None
+    ) -> Solver:
+        return OneVsRest(self._solver(X, features, groups).fit)
 
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each of `classes_`, scaled to add up to 1 for each subject."""
@@ -81,8 +88,11 @@ class _Auto(Selector):
 
     fit_: AutoFit
 
-    def __init__(self, clusters: Any = None) -> None:
+    def __init__(self, clusters: Clusters = None) -> None:
         self.clusters = clusters
+
+    def resolve_names(self, features: Features) -> None:
+        self.clusters = named_clusters(self.clusters, features)
 
     def _candidates(self) -> Candidates:
         if is_classifier(self):
@@ -101,17 +111,19 @@ class _Auto(Selector):
             ]
         return dict(zip(["network", "sis", "cpm", "ridge"], models, strict=True))
 
-    def prepare(self, X: Floats, names: list[str] | None = None, groups: Any = None) -> Solver:
+    def prepare(
+        self, X: Floats, features: Features | None = None, groups: Ints | None = None
+    ) -> Solver:
         candidates = dict(self._candidates())
-        if self.clusters is None and not node_names(names):
+        if self.clusters is None and (features is None or features.nodes is None):
             del candidates["network"]
         solvers, trial = (
-            prepare_all(candidates, X, names, groups),
-            Trial(candidates, X, names, groups),
+            prepare_all(candidates, X, features, groups),
+            Trial(candidates, X, features, groups),
         )
-        return lambda y: choose(fit_all(solvers, y), trial, y)
+        return SimpleSolver(lambda y: choose(fit_all(solvers, y), trial, y))
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, groups: Ints | None = None) -> Self:
         """Try the candidates and blend the best; inner folds keep `groups` whole."""
         fit = super().fit(X, y, groups).fit_
         self.winner_, self.model_ = fit.winner, self._candidates()[fit.winner]

@@ -13,8 +13,11 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
-from ..core.fitting import Fit, Solver, TwoStepEstimator
+from ..core.features import Features
+from ..core.fits import Fit
+from ..core.fitting import TwoStepEstimator
 from ..core.kernels import Floats, Ints
+from ..core.solvers import Solver
 from ..core.splits import deal_folds
 from ..network.search import Unreachable
 
@@ -23,10 +26,10 @@ Candidates = Mapping[str, TwoStepEstimator]
 
 
 def prepare_all(
-    candidates: Candidates, X: Floats, names: list[str] | None, groups: Any
+    candidates: Candidates, X: Floats, features: Features | None, groups: Ints | None
 ) -> dict[str, Solver]:
     """A solver for each candidate."""
-    return {name: model.prepare(X, names, groups) for name, model in candidates.items()}
+    return {name: model.prepare(X, features, groups) for name, model in candidates.items()}
 
 
 def fit_all(solvers: Mapping[str, Solver], y: Any) -> dict[str, Fit]:
@@ -34,7 +37,7 @@ def fit_all(solvers: Mapping[str, Solver], y: Any) -> dict[str, Fit]:
     fits = {}
     for name, solver in solvers.items():
         with suppress(Unreachable):
-            fits[name] = solver(y)
+            fits[name] = solver.fit(y)
     return fits
 
 # %% ../../nbs/library/auto/trials.ipynb #9bfcaf78
@@ -52,9 +55,9 @@ class Trial:
     """Inner cross-validation of `candidates` on one training set. Call it with labels."""
 
     def __init__(
-        self, candidates: Candidates, X: Floats, names: list[str] | None, groups: Any
+        self, candidates: Candidates, X: Floats, features: Features | None, groups: Ints | None
     ) -> None:
-        self.candidates, self.X, self.names, self.groups = candidates, X, names, groups
+        self.candidates, self.X, self.features, self.groups = candidates, X, features, groups
         self.classify = all(map(is_classifier, candidates.values()))
         self.folds = deal_folds(len(X), 10 if len(X) < 500 else 5, groups=groups)
         self.member = (
@@ -67,7 +70,7 @@ class Trial:
         """The candidates, prepared without one fold."""
         groups = None if self.groups is None else self.groups[train]
         solvers = self.kept.get(fold) or prepare_all(
-            self.candidates, self.X[train], self.names, groups
+            self.candidates, self.X[train], self.features, groups
         )
         if self.keeping:
             self.kept[fold] = solvers

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ..core.fitting import Fit
+from ..core.fits import LinearFit
 from ..core.kernels import Floats, Ints
 from ..core.metrics import auc, q2
 
@@ -27,7 +27,7 @@ def class_evidence(codes: Ints, scores: Floats) -> tuple[float, float]:
 
 def outcome_evidence(centred: Floats, predicted: Floats) -> tuple[float, float]:
     """The same for q2. Outcomes and predictions are both relative to their training mean."""
-    score = q2(centred, predicted, np.zeros(len(centred)))
+    score = float(q2(centred, predicted, np.zeros(len(centred))))
     if np.isnan(score):
         return score, 0.0
     return score, float(np.sign(score) * np.sqrt(len(centred) * abs(np.log(max(1 - score, 1e-12)))))
@@ -46,10 +46,10 @@ def weigh(verdicts: Mapping[str, tuple[float, float]]) -> dict[str, float]:
     return dict(zip(merit, (weights / weights.sum()).tolist(), strict=True))
 
 # %% ../../nbs/library/auto/weights.ipynb #54d3a90b
-def blend(fits: Sequence[Fit], factors: Floats) -> Fit:
+def blend(fits: Sequence[LinearFit], factors: Floats) -> LinearFit:
     """The fit whose scores are those of `fits` times their `factors`, added up."""
     columns = np.unique(np.concatenate([fit.columns for fit in fits]))
     coef = np.zeros((len(columns), *fits[0].coef.shape[1:]))
     for fit, factor in zip(fits, factors, strict=True):
         coef[np.searchsorted(columns, fit.columns)] += factor * fit.coef
-    return Fit(columns, coef, factors @ np.array([fit.intercept for fit in fits]))
+    return LinearFit(columns, coef, factors @ np.array([fit.intercept for fit in fits]))

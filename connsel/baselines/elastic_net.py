@@ -8,13 +8,15 @@ __all__ = ['MIXES', 'ElasticNetPaths', 'ElasticNetFit', 'tune_elastic_net', 'Nes
 # %% ../../nbs/library/baselines/elastic_net.ipynb #21e9ab38
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from ..core.fitting import Fit, Regressor, Selector, Solver
-from ..core.kernels import Bools, Floats
+from ..core.features import Features
+from ..core.fits import Fit, LinearFit
+from ..core.fitting import Regressor, Selector
+from ..core.kernels import Bools, Floats, Ints
 from ..core.scaling import standardise
+from ..core.solvers import SimpleSolver, Solver
 from ..sis.path import Schedule, trace
 from ..sis.penalties import make_penalty
 from ..sis.screening import standardise_outcome
@@ -41,7 +43,7 @@ class ElasticNetPaths:
 
 # %% ../../nbs/library/baselines/elastic_net.ipynb #d01ed41d
 @dataclass
-class ElasticNetFit(Fit):
+class ElasticNetFit(LinearFit):
     """A fit with the tuning behind it."""
 
     l1_ratio: float
@@ -102,7 +104,9 @@ class NestedElasticNet(Regressor, Selector):
     ) -> None:
         self.l1_ratios, self.cv, self.tol = l1_ratios, cv, tol
 
-    def prepare(self, X: Floats, names: list[str] | None = None, groups: Any = None) -> Solver:
+    def prepare(
+        self, X: Floats, features: Features | None = None, groups: Ints | None = None
+    ) -> Solver:
         """Deal the inner folds, and return a function from an outcome to its tuned fit."""
         mixes = np.asarray(self.l1_ratios, float).ravel().tolist()
         if not mixes:
@@ -110,4 +114,4 @@ class NestedElasticNet(Regressor, Selector):
         if not self.tol > 0:
             raise ValueError(f"tol must be positive, not {self.tol!r}.")
         folds = inner_folds(self.cv, len(X), groups)
-        return lambda y: tune_elastic_net(X, y, mixes, folds, self.tol)
+        return SimpleSolver(lambda y: tune_elastic_net(X, y, mixes, folds, self.tol))

@@ -12,9 +12,12 @@ import numpy as np
 from scipy import sparse
 
 from ..core.edges import count_nodes, edge_pairs
-from ..core.fitting import Classifier, Fit, Solver
+from ..core.features import Features
+from ..core.fits import Fit, LinearFit
+from ..core.fitting import Classifier
 from ..core.kernels import Floats, Ints
 from ..core.scaling import standardise
+from ..core.solvers import SimpleSolver, Solver
 from ..core.svm import linear_svm
 from ..network.hyperedges import find_hyperedges
 
@@ -39,9 +42,11 @@ class NodeAverageSVM(Classifier):
     def __init__(self, *, diagonal: bool = False) -> None:
         self.diagonal = diagonal
 
-    def prepare(self, X: Floats, names: list[str] | None = None, groups: Any = None) -> Solver:
+    def prepare(
+        self, X: Floats, features: Features | None = None, groups: Ints | None = None
+    ) -> Solver:
         edges = standardise(X).columns
-        n_nodes = len(find_hyperedges(X, names, None, self.diagonal).of_node)
+        n_nodes = len(find_hyperedges(X, features, None, self.diagonal).of_node)
         averager = node_averager(n_nodes, count_nodes(X.shape[1], True) == n_nodes)[:, edges]
         means = X[:, edges] @ averager.T
         scaling = standardise(means)
@@ -49,6 +54,8 @@ class NodeAverageSVM(Classifier):
 
         def solve(codes: Ints) -> Fit:
             on_nodes = scaling.fit(np.arange(Z.shape[1]), *linear_svm(Z, codes))
-            return Fit(edges, averager[on_nodes.columns].T @ on_nodes.coef, on_nodes.intercept)
+            return LinearFit(
+                edges, averager[on_nodes.columns].T @ on_nodes.coef, on_nodes.intercept
+            )
 
-        return solve
+        return SimpleSolver(solve)

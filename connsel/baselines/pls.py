@@ -7,12 +7,14 @@ __all__ = ['pls_path', 'PLSFit', 'NestedPLS']
 
 # %% ../../nbs/library/baselines/pls.ipynb #6adba94a
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from ..core.fitting import Fit, Regressor, Solver
-from ..core.kernels import Floats, moments
+from ..core.features import Features
+from ..core.fits import Fit, LinearFit
+from ..core.fitting import Regressor
+from ..core.kernels import Floats, Ints, moments
+from ..core.solvers import SimpleSolver, Solver
 from ..sis.validation import inner_folds
 
 # %% ../../nbs/library/baselines/pls.ipynb #fbf9bb19
@@ -41,7 +43,7 @@ def pls_path(X: Floats, y: Floats, most: int, scale: bool) -> tuple[Floats, Floa
 
 # %% ../../nbs/library/baselines/pls.ipynb #05521ed1
 @dataclass
-class PLSFit(Fit):
+class PLSFit(LinearFit):
     """A fit with the tuning behind it."""
 
     n_components: int
@@ -73,7 +75,9 @@ class NestedPLS(Regressor):
     def __init__(self, *, cv: int | str = "loo", scale: bool = False) -> None:
         self.cv, self.scale = cv, scale
 
-    def prepare(self, X: Floats, names: list[str] | None = None, groups: Any = None) -> Solver:
+    def prepare(
+        self, X: Floats, features: Features | None = None, groups: Ints | None = None
+    ) -> Solver:
         """Deal the inner folds, and return a function from an outcome to its tuned fit."""
         folds = inner_folds(self.cv, len(X), groups)
         most = min(min(int((~out).sum()) for out in folds) - 1, X.shape[1])
@@ -89,4 +93,4 @@ class NestedPLS(Regressor):
                 np.arange(X.shape[1]), coef[best].copy(), intercept[best], best + 1, errors
             )
 
-        return solve
+        return SimpleSolver(solve)

@@ -7,21 +7,25 @@ __all__ = ['tuned_logistic', 'sparse_solver', 'SparseLogistic', 'GroupSparseLogi
 
 # %% ../../nbs/library/baselines/sparse.ipynb #e4af425f
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from .classes import one_vs_rest
+from .classes import OneVsRest
 from .proximal import Forest, largest_penalty, logistic_path, separate_groups
 from .ward import ward_tree
-from ..core.fitting import Classifier, Fit, Selector, Solver
+from ..core.features import Features
+from ..core.fits import LinearFit
+from ..core.fitting import Classifier, Selector
 from ..core.kernels import Floats, Ints, kernel
 from ..core.scaling import Scaling, standardise
+from ..core.solvers import Solver
 from ..core.splits import deal_folds
-from ..network.hyperedges import find_hyperedges
+from ..network.hyperedges import Clusters, find_hyperedges, named_clusters
 
 # %% ../../nbs/library/baselines/sparse.ipynb #4caaf8ed
-def tuned_logistic(rows: Floats, codes: Ints, forest: Forest, groups: Any) -> tuple[Floats, float]:
+def tuned_logistic(
+    rows: Floats, codes: Ints, forest: Forest, groups: Ints | None
+) -> tuple[Floats, float]:
     """Weights and intercept at the penalty that does best in five inner folds."""
     y, v = codes.astype(float), 0.5 / np.bincount(codes)[codes]
     penalties = largest_penalty(rows, y, v, forest) * np.geomspace(0.9, 0.05, 10)
@@ -42,18 +46,18 @@ def sparse_solver(
     scaling: Scaling,
     rows: Floats,
     forest: Forest,
-    groups: Any,
+    groups: Ints | None,
     to_columns: Callable[[Floats], Floats] = np.asarray,
 ) -> Solver:
     """A solver that tunes a penalised logistic regression and keeps its non-zero weights."""
     rows = rows.astype(float, copy=False)
 
-    def solve(codes: Ints) -> Fit:
+    def solve(codes: Ints) -> LinearFit:
         w, b = tuned_logistic(rows, codes, forest, groups)
         w = to_columns(w)
         return scaling.fit(np.flatnonzero(w), w[w != 0], b)
 
-    return one_vs_rest(solve)
+    return OneVsRest(solve)
 
 
 class SparseLogistic(Classifier, Selector):
@@ -63,7 +67,9 @@ class SparseLogistic(Classifier, Selector):
     More than two classes are each fitted against the rest.
     """
 
-    def prepare(self, X: Floats, names: list[str] | None = None, groups: Any = None) -> Solver:
+    def prepare(
+        self, X: Floats, features: Features | None = None, groups: Ints | None = None
+    ) -> Solver:
         scaling = standardise(X)
         return sparse_solver(scaling, scaling.rows(X), separate_groups(scaling.columns), groups)
 
@@ -79,15 +85,20 @@ class GroupSparseLogistic(Classifier, Selector):
         Whether the edges include each node's connection with itself.
     """
 
-    def __init__(self, clusters: Any = None, *, diagonal: bool = False) -> None:
+    def __init__(self, clusters: Clusters = None, *, diagonal: bool = False) -> None:
         self.clusters = clusters
         self.diagonal = diagonal
 
-    def prepare(self, X: Floats, names: list[str] | None = None, groups: Any = None) -> Solver:
+    def resolve_names(self, features: Features) -> None:
+        self.clusters = named_clusters(self.clusters, features)
+
+    def prepare(
+        self, X: Floats, features: Features | None = None, groups: Ints | None = None
+    ) -> Solver:
         scaling = standardise(X)
         labels = scaling.columns
         if self.clusters is not None:
-            labels = find_hyperedges(X, names, self.clusters, self.diagonal).of_column[labels]
+            labels = find_hyperedges(X, features, self.clusters, self.diagonal).of_column[labels]
         return sparse_solver(scaling, scaling.rows(X), separate_groups(labels), groups)
 
 # %% ../../nbs/library/baselines/sparse.ipynb #7edff0f0
@@ -106,7 +117,9 @@ class TreeSparseLogistic(Classifier):
     of them all, so every varying feature gets some weight.
     """
 
-    def prepare(self, X: Floats, names: list[str] | None = None, groups: Any = None) -> Solver:
+    def prepare(
+        self, X: Floats, features: Features | None = None, groups: Ints | None = None
+    ) -> Solver:
         scaling = standardise(X)
         means, parent, sizes = ward_tree(scaling.rows(X))
         depth = _hand_down(np.ones(len(parent)), parent) - 1

@@ -7,25 +7,27 @@ __all__ = ['KernelFit', 'ScaledSVR']
 
 # %% ../../nbs/library/baselines/svr.ipynb #330548ff
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVR
 
-from ..core.fitting import Fit, Regressor, Solver
-from ..core.kernels import Floats
+from ..core.features import Features
+from ..core.fits import Fit, Selection
+from ..core.fitting import Regressor
+from ..core.kernels import Floats, Ints
 from ..core.scaling import Scaling, standardise
+from ..core.solvers import SimpleSolver, Solver
 
 # %% ../../nbs/library/baselines/svr.ipynb #aa31f286
 @dataclass
 class KernelFit(Fit):
-    """A weighted sum of similarities to the training subjects; `coef` holds the weights."""
+    """A weighted sum of similarities to the training subjects."""
 
+    weights: Floats
+    intercept: float
     scaling: Scaling
     subjects: Floats  # standardised with divisor n, a row each
-
-    linear = False
 
     def similarities(self, X: Floats) -> Floats:
         """The radial kernel between each row of `X` and each training subject."""
@@ -37,7 +39,10 @@ class KernelFit(Fit):
 
     def scores(self, X: Floats) -> Floats:
         """The prediction for each row of `X`."""
-        return self.similarities(X) @ self.coef + self.intercept
+        return self.similarities(X) @ self.weights + self.intercept
+
+    def selection(self) -> Selection:
+        return Selection(self.scaling.columns)
 
 # %% ../../nbs/library/baselines/svr.ipynb #dec5efa3
 class ScaledSVR(Regressor):
@@ -54,11 +59,13 @@ class ScaledSVR(Regressor):
     def __init__(self, *, C: float = 1.0, epsilon: float = 0.1) -> None:
         self.C, self.epsilon = C, epsilon
 
-    def prepare(self, X: Floats, names: list[str] | None = None, groups: Any = None) -> Solver:
+    def prepare(
+        self, X: Floats, features: Features | None = None, groups: Ints | None = None
+    ) -> Solver:
         """Compute the kernel, and return a function from an outcome to its fit."""
         scaling = standardise(X)
         subjects = scaling.rows(X).T.astype(float)
-        blank = KernelFit(scaling.columns, np.zeros(len(X)), 0.0, scaling, subjects)
+        blank = KernelFit(np.zeros(len(X)), 0.0, scaling, subjects)
         kernel = blank.similarities(X)
 
         def solve(y: Floats) -> Fit:
@@ -67,6 +74,6 @@ class ScaledSVR(Regressor):
             svr.fit(kernel, (y - centre) / unit)
             weights = np.zeros(len(y))
             weights[svr.support_] = unit * svr.dual_coef_[0]
-            return replace(blank, coef=weights, intercept=centre + unit * svr.intercept_[0])
+            return replace(blank, weights=weights, intercept=centre + unit * svr.intercept_[0])
 
-        return solve
+        return SimpleSolver(solve)

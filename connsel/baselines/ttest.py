@@ -7,14 +7,16 @@ __all__ = ['Picker', 'ShortlistSVM', 'TTestSVM']
 
 # %% ../../nbs/library/baselines/ttest.ipynb #a4cc738a
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from .classes import one_vs_rest
-from ..core.fitting import Classifier, Fit, Selector, Solver
+from .classes import OneVsRest
+from ..core.features import Features
+from ..core.fits import LinearFit
+from ..core.fitting import Classifier, Selector
 from ..core.kernels import Floats, Ints
 from ..core.scaling import standardise
+from ..core.solvers import Solver
 from ..core.svm import linear_svm
 
 # %% ../../nbs/library/baselines/ttest.ipynb #804b8941
@@ -31,18 +33,20 @@ class ShortlistSVM(Classifier, Selector):
         """A function from two classes to the positions of `n_features` of the `rows`."""
         raise NotImplementedError
 
-    def prepare(self, X: Floats, names: list[str] | None = None, groups: Any = None) -> Solver:
+    def prepare(
+        self, X: Floats, features: Features | None = None, groups: Ints | None = None
+    ) -> Solver:
         if not (isinstance(self.n_features, int | np.integer) and self.n_features >= 1):
             raise ValueError(f"n_features must be a whole number from 1, not {self.n_features!r}.")
         scaling = standardise(X)
         rows = scaling.rows(X).astype(float, copy=False)
         pick = self.picker(rows) if len(rows) > self.n_features else None
 
-        def solve(codes: Ints) -> Fit:
+        def solve(codes: Ints) -> LinearFit:
             kept = np.sort(pick(codes)) if pick else np.arange(len(rows))
             return scaling.fit(kept, *linear_svm(rows[kept].T, codes))
 
-        return one_vs_rest(solve)
+        return OneVsRest(solve)
 
 # %% ../../nbs/library/baselines/ttest.ipynb #47c5e923
 class TTestSVM(ShortlistSVM):

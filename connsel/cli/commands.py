@@ -15,16 +15,18 @@ from typing import Any
 import click
 import pandas as pd
 
+from ..analysis import AmbiguousTask, analyse
+from .flags import with_flags
 from ..core.edges import JOIN
 from ..data.cohort import listing
 from ..data.detect import read_cohort
 from ..data.simulate import simulate_connectomes
-from ..evaluation.storage import check_destination, read_model, to_csv
-from ..report.analysis import AmbiguousTask, analyse
+from ..results.storage import check_destination, read_model, to_csv
 
 # %% ../../nbs/library/cli/commands.ipynb #7e4ff3cb
 def _say(message: str) -> None:
-    click.echo(message, err=True)
+    context = click.get_current_context(silent=True)
+    click.echo(message if context is None else with_flags(message, context.command), err=True)
 
 
 def run(

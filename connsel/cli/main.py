@@ -12,6 +12,8 @@ from typing import Any
 
 import click
 
+from .flags import with_flags
+
 # %% ../../nbs/library/cli/main.ipynb #32a9e949
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="connsel")
@@ -70,7 +72,7 @@ def _names(context: Any, parameter: Any, values: tuple[str, ...]) -> list[str] |
 @click.option(
     "--cv", default="10", callback=_number_or_word, metavar="N|loo|sites", help="Folds (10)."
 )
-@click.option("--repeats", default=1, metavar="N", help="How often the folds are dealt (1).")
+@click.option("--repeats", type=int, metavar="N", help="How often the folds are dealt (up to 10).")
 @click.option(
     "--permutations", type=int, metavar="N", help="0 skips the tests (1000; 100 for auto)."
 )
@@ -128,6 +130,6 @@ def main(arguments: list[str] | None = None) -> None:
     except MemoryError:
         message, status = "There is not enough memory for these data. Try --jobs 1.", 1
     except (ValueError, OSError) as error:
-        message, status = str(error), 1
+        message, status = with_flags(str(error), run_command), 1
     click.echo(f"Error: {' '.join(message.split())}", err=True)
     sys.exit(status)

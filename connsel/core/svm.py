@@ -14,27 +14,33 @@ from .kernels import Floats, Ints, kernel
 # %% ../../nbs/library/core/svm.ipynb #65667581
 @kernel
 def _factor(A: Floats) -> None:
-    """Overwrite the lower triangle of A with its Cholesky factor."""
-    for i in range(len(A)):
-        for j in range(i + 1):
-            rest = A[i, j]
-            for k in range(j):
-                rest -= A[i, k] * A[j, k]
-            A[i, j] = rest / A[j, j] if j < i else np.sqrt(rest) if rest > 0 else np.inf
+    """Overwrite the upper triangle of A with its Cholesky factor U, the diagonal inverted."""
+    d = np.uint64(len(A))
+    for i in range(d):
+        inverse = 1 / np.sqrt(A[i, i]) if A[i, i] > 0 else 0.0
+        for j in range(i, d):
+            A[i, j] *= inverse
+        A[i, i] = inverse
+        for k in range(i + np.uint64(1), d):
+            share = A[i, k]
+            for j in range(k, d):
+                A[k, j] -= share * A[i, j]
 
 
 @kernel
-def _substitute(L: Floats, x: Floats) -> None:
-    """Overwrite x with the solution of L L' z = x."""
-    for i in range(len(L)):
-        rest = x[i]
-        for k in range(i):
-            rest -= L[i, k] * x[k]
-        x[i] = rest / L[i, i]
-    for i in range(len(L) - 1, -1, -1):
-        x[i] /= L[i, i]
-        for k in range(i):
-            x[k] -= L[i, k] * x[i]
+def _substitute(U: Floats, x: Floats) -> None:
+    """Overwrite x with the solution of U' U z = x."""
+    d, one = np.uint64(len(U)), np.uint64(1)
+    for i in range(d):
+        x[i] *= U[i, i]
+        known = x[i]
+        for k in range(i + one, d):
+            x[k] -= U[i, k] * known
+    for back in range(d):
+        i, rest = d - one - back, 0.0
+        for k in range(i + one, d):
+            rest += U[i, k] * x[k]
+        x[i] = (x[i] - rest) * U[i, i]
 
 # %% ../../nbs/library/core/svm.ipynb #2d20a1ed
 @kernel

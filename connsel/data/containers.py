@@ -92,7 +92,7 @@ def subjects_first(array: Any, subject_axis: int | None, where: object) -> Any:
     if len(axes) > 1:
         raise ValueError(
             f"{where} has the shape {shape}, so the subjects could be first or last. "
-            "Choose with subject_axis (--subject-axis): 0 for first, 2 for last."
+            "Choose with subject_axis=: 0 for first, 2 for last."
         )
     if (
         not axes
@@ -146,9 +146,7 @@ def _choose(variables: dict[str, Any], variable: str | None, path: Path) -> str:
         held = listing(f"{n} {getattr(value, 'shape', '')}" for n, value in variables.items())
         raise ValueError(f"{path} holds no square matrix or stack of them, only: {held}.")
     problem = "holds several matrices" if variable is None else f"has no matrix {variable!r}"
-    raise ValueError(
-        f"{path} {problem}. Choose with variable (--variable): {listing(choices, 60)}."
-    )
+    raise ValueError(f"{path} {problem}. Choose with variable=: {listing(choices, 60)}.")
 
 # %% ../../nbs/library/data/containers.ipynb #b86730d8
 CONTAINERS = (".mat", ".npy", ".npz", ".nii")

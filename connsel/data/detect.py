@@ -101,6 +101,6 @@ def read_cohort(
 
 
 def _refuse(kind: str, **options: Any) -> None:
-    given = [f"{n} (--{n.replace('_', '-')})" for n, value in options.items() if value is not None]
+    given = [f"{name}=" for name, value in options.items() if value is not None]
     if given:
         raise ValueError(f"The data are {kind}, to which {listing(given)} does not apply.")

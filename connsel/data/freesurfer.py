@@ -59,8 +59,8 @@ def _merge(
             raise ValueError(
                 f"{scans[place[i]].subject} has {piece.columns[j]} in both "
                 f"{scans[place[i]].origin} "
-                f"and {piece.where}. If these are time points, name them with pre and post "
-                "(--pre, --post); otherwise leave one out."
+                f"and {piece.where}. If these are time points, name them with pre= and "
+                "post=; otherwise leave one out."
             )
         values[block] = np.where(empty, piece.values, known)
     return values, scans, list(columns), places
@@ -102,7 +102,7 @@ def _place(table: pd.DataFrame, regions: Any) -> pd.DataFrame:
     found = given.reindex(table["name"].map(spelled)).reset_index(drop=True)
     if found["name"].isna().all():
         raise ValueError(
-            f"regions (--regions) names none of the regions: it has {listing(given['name'], 3)}, "
+            f"regions= names none of the regions: it has {listing(given['name'], 3)}, "
             f"and the data have {listing(table['name'], 3)}."
         )
     cluster = found["cluster"].where(found["cluster"] != found["name"]).fillna(table["name"])
@@ -114,12 +114,10 @@ def _is_plain(pieces: list[Piece], regions: Any) -> bool:
     if others and len(others) < len(pieces):
         raise ValueError(
             f"{others[0]} has no FreeSurfer measures, unlike the other files. "
-            "Leave it out, or give it as participants (--participants)."
+            "Leave it out, or give it as participants=."
         )
     if others and regions is not None:
-        raise ValueError(
-            f"{others[0]} is a plain table, to which regions (--regions) does not apply."
-        )
+        raise ValueError(f"{others[0]} is a plain table, to which regions= does not apply.")
     return bool(others)
 
 
@@ -133,7 +131,7 @@ def _features(columns: list[str], is_plain: bool, participants: Any, log: Log) -
     if not kept:
         raise ValueError(
             "No features are left. Keep the measurements and the participants' columns in separate "
-            "tables, and check atlas (--atlas) if you gave one."
+            "tables, and check atlas= if you gave one."
         )
     return kept
 
@@ -143,9 +141,7 @@ def _numbered(scans: list[Scan], needs_ids: bool) -> list[str] | None:
     if not any(re.fullmatch(r"row \d+", scan.subject) for scan in scans):
         return None
     if needs_ids or any(scan.session for scan in scans):
-        raise ValueError(
-            f"{scans[0].origin}: found no column of ids. Name it with id_column (--id)."
-        )
+        raise ValueError(f"{scans[0].origin}: found no column of ids. Name it with id_column=.")
     return [scan.subject for scan in scans]
 
 # %% ../../nbs/library/data/freesurfer.ipynb #f2b7c36f

@@ -102,7 +102,7 @@ def _match(scans: _Names, ids: _Names) -> Matches:
 def _claimed(subject: str, names: list[str]) -> str:
     return (
         f"the id {subject} fits several scans: {listing(names)}. If they are time points, "
-        "name them with pre and post (--pre, --post); otherwise keep one scan a subject."
+        "name them with pre= and post=; otherwise keep one scan a subject."
     )
 
 # %% ../../nbs/library/data/ids.ipynb #4f211667
@@ -159,11 +159,11 @@ def match_rows(
             if len(rival) > 0.8 * len(rows) and any(rows.get(s, r) != r for s, r in rival.items()):
                 raise ValueError(
                     f"{where}: the ids could be in {column} or in {table.columns[k]}. "
-                    "Choose with id_column (--id)."
+                    "Choose with id_column=."
                 )
         return column, rows
     first = table.iloc[:, next((tier[0] for tier in tiers if tier), 0)]
     raise ValueError(
         f"{where} has no ids that match the scans. The scans are called {listing(names, 3)}; its "
-        f"column {first.name} has {listing(first, 3)}. Name the right column with id_column (--id)."
+        f"column {first.name} has {listing(first, 3)}. Name the right column with id_column=."
     )

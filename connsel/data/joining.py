@@ -63,7 +63,7 @@ def check_times(pre: Any, post: Any) -> list[str]:
     """The time points that were asked for: none, one, or pre and post."""
     times = [as_text(time) for time in (pre, post) if time is not None]
     if len(times) == 2 and key(times[0]) == key(times[1]):
-        raise ValueError(f"pre and post (--pre, --post) are both {times[0]}; they must differ.")
+        raise ValueError(f"pre= and post= are both {times[0]}; they must differ.")
     return times
 
 
@@ -81,7 +81,7 @@ def _visits(values: Floats, scans: list[Scan], log: Log) -> dict[str, dict[str, 
         if len({re.sub(r"_run-\d+", "", o) for o in origins}) > 1 or len(set(origins)) < len(rows):
             raise ValueError(
                 f"The id {subject} occurs more than once: {', '.join(origins[:3])}. Keep one scan "
-                "a subject, or name two time points with pre and post (--pre, --post)."
+                "a subject, or name two time points with pre= and post=."
             )
         if len(rows) > 1:
             values[rows[0]] = pd.DataFrame(values[rows]).mean()
@@ -100,8 +100,8 @@ def choose_scans(
     for subject, own in visits.items():
         if len(own) > 1 and not times:
             raise ValueError(
-                f"{subject} has several time points ({listing(own)}). Name two with pre and post "
-                "(--pre, --post) to study the change, or one with pre alone."
+                f"{subject} has several time points ({listing(own)}). Name two with pre= and "
+                "post= to study the change, or one with pre= alone."
             )
         by_key = {key(session): row for session, row in own.items()}
         if absent := [time for time in times if key(time) not in by_key]:
@@ -110,7 +110,7 @@ def choose_scans(
             chosen[subject] = [by_key[key(time)] for time in times] or list(own.values())
     if not chosen and times:
         raise ValueError(
-            f"No subject has a scan at {' and at '.join(times)} (--pre, --post). Time points "
+            f"No subject has a scan at {' and at '.join(times)} (given as pre= and post=). Time points "
             f"found: {sessions}. The scans are {listing((s.subject for s in scans), 3)}."
         )
     if not chosen:

@@ -28,21 +28,19 @@ def _wanted(atlas: str | None, present: set[str], named: bool, log: Log) -> set[
         wanted = {atlas_of(word) for word in re.split(r"[,+\s]+", atlas.strip())}
         if "" in wanted or {"desikan", "dkt"} <= wanted:
             raise ValueError(
-                f"atlas (--atlas) must be one of {', '.join(ATLASES)}, or a cortical one and "
+                f"atlas= must be one of {', '.join(ATLASES)}, or a cortical one and "
                 f"aseg, as in destrieux,aseg; not {atlas!r}."
             )
         if "" not in present and wanted - present:
             raise ValueError(
-                f"There are no files of {listing(wanted - present)} (--atlas), only of "
+                f"There are no files of the atlas {listing(wanted - present)}, only of "
                 f"{listing(sorted(present))}."
             )
         return wanted
     first = [name for name in ("destrieux", "desikan", "dkt", "aseg") if name in present][:1]
     wanted = {*first, *(["aseg"] if named else [])}
     if others := sorted(present - wanted - {""}):
-        log.notes.append(
-            f"Used the {first[0]} atlas. atlas (--atlas) can also be {listing(others)}."
-        )
+        log.notes.append(f"Used the {first[0]} atlas. atlas= can also be {listing(others)}.")
     return wanted
 
 

@@ -174,7 +174,7 @@ def fit_regions(source: Any, labels: list[str] | None, n_nodes: int) -> pd.DataF
     if len(regions) != n_nodes:
         raise ValueError(
             f"{where} describes {len(regions)} regions ({listing(regions['name'], 2)}), but the "
-            f"matrices have {n_nodes} nodes. regions (--regions) needs one line for each node."
+            f"matrices have {n_nodes} nodes. regions= needs one line for each node."
         )
     if labels is None or is_count(labels):
         return regions

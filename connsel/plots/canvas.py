@@ -15,7 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.transforms import ScaledTranslation
 
-from ..evaluation.result import Result
+from ..results.result import Result
 
 # %% ../../nbs/library/plots/canvas.ipynb #0a713ce5
 WIDTH, SMALL, NORMAL = 3.5, 7, 8  # inches, points, points

@@ -17,7 +17,7 @@ import pandas as pd
 from ..core.edges import JOIN, count_nodes, edge_pairs
 from ..core.kernels import Floats, Ints
 from ..data.cohort import listing
-from ..evaluation.result import Result
+from ..results.result import Result
 
 # %% ../../nbs/library/plots/graph.ipynb #e2929600
 def findings(result: Result, consistent: bool = True) -> pd.DataFrame:

@@ -22,7 +22,6 @@ from scipy.optimize import isotonic_regression
 from ..core.edges import to_matrix
 from ..core.kernels import Floats, Ints
 from ..data.cohort import Cohort
-from ..evaluation.result import Result
 from connsel.plots.canvas import (
     DARK,
     NORMAL,
@@ -39,6 +38,7 @@ from connsel.plots.canvas import (
 )
 from .graph import Graph, make_graph
 from .outline import coordinates, draw_brain
+from ..results.result import Result
 
 # %% ../../nbs/library/plots/networks.ipynb #ebbaa1d6
 def _key(result: Any, graph: Graph) -> list[Line2D]:

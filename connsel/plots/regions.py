@@ -18,7 +18,6 @@ from matplotlib.patches import Rectangle
 
 from ..data.cohort import Cohort, listing
 from ..data.measures import describe_columns
-from ..evaluation.result import Result
 from connsel.plots.canvas import (
     LINE,
     NORMAL,
@@ -35,6 +34,7 @@ from connsel.plots.canvas import (
 )
 from .graph import findings, leading
 from .outline import coordinates, draw_brain
+from ..results.result import Result
 
 # %% ../../nbs/library/plots/regions.ipynb #4b48b407
 def _features(

@@ -13,9 +13,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from sklearn.metrics import roc_curve
 
-from ..core.kernels import Floats
-from ..evaluation.result import CHANCE, METRIC_NAMES, Result
-from ..evaluation.scoring import auc_parts
+from ..core.classes import auc_parts
+from ..core.kernels import Bools, Floats, Ints
+from ..core.splits import Repeat
 from connsel.plots.canvas import (
     BLUE,
     DARK,
@@ -28,22 +28,30 @@ from connsel.plots.canvas import (
     canvas,
     literal,
 )
+from ..results.result import CHANCE, METRIC_NAMES, Result
 
 # %% ../../nbs/library/plots/scores.ipynb #d38eb7e2
 _ALARMS = np.linspace(0, 1, 1001)
 
 
+def _parts(result: Result, rows: pd.DataFrame, is_case: Bools) -> list[tuple[Ints, float]]:
+    """The sets of one repeat's subjects that get a curve each, with their weights."""
+    tests = list(rows.groupby("fold").indices.values())
+    weights = result.settings.get("fold_weights")
+    n_classes = rows.groupby("fold")["observed"].nunique()
+    if weights is None and n_classes.min() < rows["observed"].nunique():
+        return [(np.arange(len(rows)), 1.0)]  # a result without this setting was scored so
+    return auc_parts(is_case, Repeat([(test[:0], test) for test in tests], weights != "pairs"))
+
+
 def _mean_curve(result: Result, label: object, column: str) -> Floats:
     """The sensitivity for one class at each of `_ALARMS`, averaged over folds and repeats."""
-    curves = []
-    for _, repeat in result.predictions.groupby("repeat"):
-        codes, scores = pd.factorize(repeat["observed"])[0], repeat[column].to_numpy()
-        cases = (repeat["observed"] == label).to_numpy()
-        splits = [(test[:0], test) for test in repeat.groupby("fold").indices.values()]
-        parts = auc_parts(codes, splits)
-        each = [np.interp(_ALARMS, *roc_curve(cases[p], scores[p])[:2]) for p in parts]
-        curves.append(np.mean(each, axis=0))
-    return np.asarray(np.mean(curves, axis=0))
+    total = np.zeros(len(_ALARMS))
+    for _, rows in result.predictions.groupby("repeat"):
+        is_case, scores = (rows["observed"] == label).to_numpy(), rows[column].to_numpy()
+        for part, weight in _parts(result, rows, is_case):
+            total += weight * np.interp(_ALARMS, *roc_curve(is_case[part], scores[part])[:2])
+    return np.asarray(total / result.predictions["repeat"].nunique())
 
 # %% ../../nbs/library/plots/scores.ipynb #92e483da
 def roc(result: Result, *, ax: Axes | None = None) -> Axes:

@@ -14,7 +14,6 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import NullFormatter, PercentFormatter
 
 from ..core.edges import JOIN
-from ..evaluation.result import Result
 from connsel.plots.canvas import (
     BLUE,
     DARK,
@@ -33,6 +32,7 @@ from connsel.plots.canvas import (
     statement,
 )
 from .graph import findings, leading
+from ..results.result import Result
 
 # %% ../../nbs/library/plots/selection.ipynb #9399b28a
 def _label(name: str) -> str:

@@ -9,7 +9,7 @@ __all__ = ['REFERENCES', 'DESCRIPTIONS', 'methods_text']
 from importlib.metadata import version
 from typing import Any
 
-from ..evaluation.result import Result
+from ..results.result import Result
 
 # %% ../../nbs/library/report/methods.ipynb #1a4795c7
 REFERENCES = {
@@ -80,7 +80,9 @@ def _validation(result: Result) -> list[str]:
         "sites": "leave-one-site-out",
         "custom": "user-defined",
     }
-    scheme = named.get(s["cv"], f"{'stratified ' * bool(s['classes'])}{s['cv']}-fold")
+    by_pairs = s.get("fold_weights") == "pairs"  # results without this setting were stratified
+    stratified = "stratified " if s["classes"] and not by_pairs else ""
+    scheme = named.get(s["cv"], f"{stratified}{s['cv']}-fold")
     repeated = f", repeated {s['repeats']} times" * (s["repeats"] > 1)
     score = (
         "the area under the ROC curve"
@@ -92,6 +94,12 @@ def _validation(result: Result) -> list[str]:
         f"step fitted to the training subjects only, and measured by {score}.",
         "Its 95% interval was widened for overlapping training sets (Nadeau and Bengio, 2003).",
     ]
+    if by_pairs and s["classes"]:
+        sentences.insert(
+            1,
+            "Folds were drawn without regard to the outcome, and the area was taken over pairs of "
+            "subjects within each fold, unless most folds lacked a class and had to be pooled.",
+        )
     if s["n_groups"]:
         sentences.append(
             f"The {s['n_groups']} groups of related scans were kept whole in all folds."

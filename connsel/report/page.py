@@ -20,11 +20,11 @@ from matplotlib.figure import Figure
 
 from .. import plots
 from ..data.cohort import Cohort
-from ..evaluation.result import Result
-from ..evaluation.storage import to_csv
 from ..plots.graph import findings
 from .brainnet import brainnet_files
 from .methods import methods_text
+from ..results.result import Result
+from ..results.storage import to_csv
 
 # %% ../../nbs/library/report/page.ipynb #7ebcd01d
 def _wanted(

@@ -12,18 +12,19 @@ from numbers import Integral
 from typing import Any, Self, cast
 
 import numpy as np
-from scipy.special import expit
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from ..core.fitting import Classifier, Fit, Regressor, Selector, Solver
+from ..core.features import Features
+from ..core.fitting import Classifier, Regressor, Selector
 from ..core.kernels import Floats, Ints
+from ..core.solvers import Solver
 from .criteria import Criterion, prices
 from .penalties import make_penalty
 from .record import Path, Round, SISFit
-from .rounds import Plan, search
+from .rounds import Plan
 from .screening import Table, make_table
-from .validation import cross_validate, inner_folds
+from .solver import SISSolver
 
 # %% ../../nbs/library/sis/estimators.ipynb #27fc53a5
 def find_columns(keep: Any, names: list[str] | None, p: int) -> Ints:
@@ -114,24 +115,16 @@ class _SIS(Selector):
     screening = "correlation"
     multiplicity = "all"
 
-    def prepare(self, X: Floats, names: list[str] | None = None, groups: Any = None) -> Solver:
-        """Measure the columns, and return a function from an outcome to its fit."""
-        table, logistic = make_table(X), is_classifier(self)
-        plan = make_plan(self, table, len(X), names)
+    def prepare(
+        self, X: Floats, features: Features | None = None, groups: Ints | None = None
+    ) -> Solver:
+        return self._solver(X, features, groups)
 
-        def solve(y: Any) -> Fit:
-            y = np.array(y, np.float64)
-            if logistic and y.max() > 1:
-                raise ValueError(
-                    "Only binary classification is supported. For more than two classes, wrap "
-                    "SISClassifier in sklearn.multiclass.OneVsRestClassifier."
-                )
-            if self.criterion == "cv":
-                folds = inner_folds(self.cv, len(y), groups, y.astype(int) if logistic else None)
-                return cross_validate(X, y, logistic, plan, folds)
-            return SISFit(*search(table, y, y if logistic else None, plan))
-
-        return solve
+    def _solver(self, X: Floats, features: Features | None, groups: Ints | None) -> SISSolver:
+        table = make_table(X)
+        plan = make_plan(self, table, len(X), None if features is None else features.names)
+        cv = self.cv if self.criterion == "cv" else None
+        return SISSolver(X, table, plan, is_classifier(self), cv, groups)
 
     @property
     def rounds_(self) -> list[Round]:
@@ -272,8 +265,7 @@ class SISClassifier(Classifier, _SIS):
 
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each of `classes_`, a row a subject."""
-        scores = self.decision_function(X)
-        return np.column_stack([expit(-scores), expit(scores)])
+        return self._probabilities(X)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

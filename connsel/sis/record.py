@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.fitting import Fit
+from ..core.fits import LinearFit
 from ..core.kernels import Bools, Floats, Ints
 
 # %% ../../nbs/library/sis/record.ipynb #fb254e37
@@ -34,7 +34,7 @@ class Path(NamedTuple):
 
 
 @dataclass
-class SISFit(Fit):
+class SISFit(LinearFit):
     """A fit with the search's raw record, which is unpacked only when asked for."""
 
     marks: Bools  # two rows a round: screened, then kept

@@ -14,7 +14,7 @@ import numpy as np
 from ..core.kernels import Bools, Floats, Ints
 from ..core.splits import deal_folds
 from .record import Path, SISFit
-from .rounds import Plan, search
+from .rounds import NOT_SCREENED, Plan, search
 from .screening import make_table
 
 # %% ../../nbs/library/sis/validation.ipynb #2c9c7fd3
@@ -49,7 +49,7 @@ def one_standard_error(losses: Floats) -> int:
 # %% ../../nbs/library/sis/validation.ipynb #487f5612
 def _screen_and_trace(X: Floats, y: Floats, logistic: bool, plan: Plan) -> tuple[Bools, Path]:
     labels = y if logistic else None
-    record = SISFit(*search(make_table(X), y, labels, plan)).marks
+    record = SISFit(*search(make_table(X), y, labels, plan, NOT_SCREENED)).marks
     fullest = max(record[-2::-2], key=np.count_nonzero)
     columns = np.concatenate([plan.keep, np.flatnonzero(fullest)])
     whole = plan._replace(
@@ -58,7 +58,7 @@ def _screen_and_trace(X: Floats, y: Floats, logistic: bool, plan: Plan) -> tuple
         first=len(columns),
         rounds=1,
     )
-    path = SISFit(*search(make_table(X[:, columns]), y, labels, whole)).path()
+    path = SISFit(*search(make_table(X[:, columns]), y, labels, whole, NOT_SCREENED)).path()
     return record, path._replace(columns=columns[path.columns])
 
 

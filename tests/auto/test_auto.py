@@ -150,7 +150,7 @@ def test_held_out_scores_ignore_their_own_labels():
 def test_a_reused_solver_equals_a_fresh_fit():
     X, y, clusters, _ = connectomes(40, effect="none")
     X, rng, model = X.to_numpy(), np.random.default_rng(0), cs.AutoClassifier(clusters)
-    solve = model.prepare(X)
+    solve = model.prepare(X).fit
     for _ in range(4):
         codes = rng.permutation(y == "case").astype(int)
         np.testing.assert_allclose(solve(codes).scores(X), model.fit(X, codes).decision_function(X))

@@ -43,7 +43,7 @@ def scores(model, X):
 class PaddedNodeAverage(baselines.NodeAverageSVM):
     """scikit-learn's checks use any width; empty edges bring it up to a connectome's."""
 
-    def prepare(self, X, names=None, groups=None):
+    def prepare(self, X, features=None, groups=None):
         while not count_nodes(X.shape[1]):
             X = np.pad(X, [(0, 0), (0, 1)])
         return super().prepare(X)
@@ -83,7 +83,7 @@ def test_unit_precision_and_layout_do_not_matter(model):
 @each(MODELS)
 def test_a_solver_remembers_nothing(model):
     X, y = cohort()
-    solve = model.prepare(X)
+    solve = model.prepare(X).fit
     solve(np.random.default_rng(1).permutation(y))
     np.testing.assert_allclose(solve(y).scores(X), scores(clone(model).fit(X, y), X))
 

@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 import connsel as cs
+from connsel import analysis
 from connsel.cli.main import main
 from connsel.core.edges import to_matrix
-from connsel.report import analysis
 
 
 @pytest.fixture

@@ -14,11 +14,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
 from sklearn.svm import SVC
 
-from connsel.core.adapters import adapt, fit_clone
+from connsel.core.adapters import ModelFit
 from connsel.core.edges import edge_names, fold_matrix, node_names, to_edges, to_matrix
 from connsel.core.kernels import moments
 from connsel.core.metrics import auc
 from connsel.core.ridge import PENALTIES, RidgePath
+from connsel.core.routing import fit_clone
 from connsel.core.scaling import standardise
 from connsel.core.splits import deal_folds
 from connsel.core.svm import linear_svm
@@ -94,7 +95,7 @@ def test_svm_reaches_the_objective_of_libsvm(seed, width, C, sparse):
 def test_ridge_shortcut_equals_refitting(width, family):
     rng = np.random.default_rng(0)
     Z, y, groups = scale(rng.normal(size=(21, width))), rng.normal(size=21), np.arange(21) // family
-    duals, residuals = RidgePath(Z.T, groups).residuals(y)
+    duals, residuals = RidgePath(Z.T, groups).residuals(y[None], np.arange(len(PENALTIES)))
     for k in (6, 12, 24):
         ridge = Ridge(PENALTIES[k] * width)
         refitted = cross_val_predict(ridge, Z, y, groups=groups, cv=LeaveOneGroupOut())
@@ -121,8 +122,8 @@ def test_auc_matches_scikit_learn_with_ties_and_three_classes(seed):
 )
 def test_a_model_counts_as_linear_only_if_its_rule_reproduces_it(model, linear):
     X = np.random.default_rng(0).normal(2, 3, size=(40, 4))
-    fit = adapt(model.fit(X, (X[:, 1] > 2).astype(int)), X, np.asarray)
-    assert fit.linear == linear and 1 in fit.columns
+    fit = ModelFit(model.fit(X, (X[:, 1] > 2).astype(int)), X)
+    assert (fit.rule() is not None) == linear and (not linear or 1 in fit.rule().columns)
 
 
 @pytest.mark.parametrize(
@@ -132,5 +133,5 @@ def test_scikit_learns_tuners_get_inner_folds_of_whole_groups(tuner):
     rng, groups = np.random.default_rng(0), np.arange(40) % 10
     pipeline = make_pipeline(StandardScaler(), tuner)
     model = fit_clone(pipeline, rng.normal(size=(40, 3)), rng.normal(size=40), groups)
-    splits = list(model[-1].cv.split())
+    splits = list(model[-1].cv.split(None))
     assert len(splits) >= 3 and not any(set(groups[a]) & set(groups[b]) for a, b in splits)

@@ -24,10 +24,12 @@ from sklearn.model_selection import (
 from sklearn.pipeline import make_pipeline
 
 import connsel as cs
-from connsel.core.fitting import Blocks
+from connsel.core.features import Features
+from connsel.core.fits import Blocks
+from connsel.core.shuffles import conditional_shuffle, exchange_blocks
 from connsel.evaluation.compare import comparison_table
-from connsel.evaluation.folds import Scheme
-from connsel.evaluation.permutation import conditional_shuffle, exchange_blocks, permuted_outcomes
+from connsel.evaluation.folds import make_scheme
+from connsel.evaluation.permutation import permuted_outcomes
 from connsel.evaluation.stability import Picks, Tally, selection_table
 from connsel.evaluation.study import make_study
 
@@ -111,7 +113,7 @@ def test_a_feature_that_is_a_confound_predicts_nothing():
     X, y, _ = table()
     result = cs.evaluate(cs.DenseRidgeRegressor(), X[["a"]], y, confounds=X["a"] * 3 + 1, **QUICK)
     assert result.scores["q2"] == pytest.approx(0) and result.selection.empty
-    assert "Nothing was selected in 10 of 10 folds" in " ".join(result.notes)
+    assert "Nothing was selected in 100 of 100 folds" in " ".join(result.notes)
 
 
 class Opaque(ClassifierMixin, BaseEstimator):
@@ -205,13 +207,13 @@ def test_folds_and_permutations_respect_groups_and_sites(seed, cv, confounded):
     y, sites = groups % 2, groups // 12
     age = rng.normal(size=72) if confounded else None
     study = make_study(np.ones((72, 1)), y, True, groups=groups, sites=sites, confounds=age)
-    scheme = Scheme(study, cv, 1, seed)
+    scheme = make_scheme(study, cv, 1, seed)
     Y = permuted_outcomes(study, scheme.strata, 5, seed)
     assert (Y[1:] != y).any()
     for labels in Y:
         assert (pd.Series(labels).groupby(groups).nunique() == 1).all()
         assert np.array_equal(np.bincount(sites, labels), np.bincount(sites, y))
-        assert not any(set(groups[a]) & set(groups[b]) for a, b in scheme.deal(labels)[0])
+    assert not any(set(groups[a]) & set(groups[b]) for a, b in scheme.repeats[0].splits)
 
 
 def test_a_family_at_two_sites_is_not_trained_on_while_it_is_tested():
@@ -222,7 +224,7 @@ def test_a_family_at_two_sites_is_not_trained_on_while_it_is_tested():
         groups=np.arange(12) // 4 + np.arange(12) % 2 * 9,
         sites=np.arange(12) // 6,
     )
-    (train, test), _ = Scheme(study, "sites", 1, 0).observed[0]
+    (train, test), _ = make_scheme(study, "sites").repeats[0].splits
     assert test.tolist() == [0, 1, 2, 3, 4, 5] and train.tolist() == [8, 9, 10, 11]
 
 
@@ -311,11 +313,11 @@ def test_hyperedges_stay_the_findings_when_a_few_folds_choose_no_network():
     tally = Tally()
     for picks in [other, network, network, network]:
         tally.add(picks)
-    found = selection_table(tally, network, list("xyz"))
+    found = selection_table(tally, network, Features(3, list("xyz")))
     assert found[["name", "frequency", "average_rank"]].to_numpy().tolist() == [
         ["a -- b", 0.75, 3.25]
     ]
-    assert selection_table(tally, other, list("xyz"))["frequency"].tolist() == [1, 1, 0.25]
+    assert selection_table(tally, other, Features(3, list("xyz")))["frequency"].tolist() == [1, 1, 0.25]
 
 
 def test_residuals_are_permuted_within_the_levels_of_a_categorical_confound():

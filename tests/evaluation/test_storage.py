@@ -10,7 +10,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsClassifier
 
 import connsel as cs
-from connsel.evaluation.storage import read_model
+from connsel.results.storage import read_model
 
 STORED = Path(__file__).with_name("format_1")
 

@@ -12,29 +12,26 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import connsel as cs
 from connsel.core.edges import to_matrix
-from connsel.network import estimators
-from connsel.network.hyperedges import Hyperedges
 
 
 def unordered(network):
     return set(map(frozenset, network))
 
 
-def star(X, *_):
-    """The adapter for scikit-learn's checks: any width, as edges that all share node 0."""
-    edges = np.arange(X.shape[1])
-    nodes = np.arange(X.shape[1] + 1)
-    return Hyperedges(nodes.tolist(), nodes, np.column_stack([0 * edges, edges + 1]), edges)
+KINDS = [cs.NetworkSelector, cs.NetworkClassifier, cs.NetworkRegressor]
 
 
-@parametrize_with_checks(
-    [kind(size=1) for kind in (cs.NetworkSelector, cs.NetworkClassifier, cs.NetworkRegressor)]
-)
-def test_scikit_learn_contract(estimator, check, monkeypatch):
-    monkeypatch.setattr(estimators, "find_hyperedges", star)
-    if "check_classifiers_train" in repr(check):  # its three blobs need both of their features
-        estimator = clone(estimator).set_params(size=2)
+@parametrize_with_checks([kind(size=size) for kind in KINDS for size in (1, 3)])
+@pytest.mark.filterwarnings("ignore:The .* columns of X are not the edges")
+def test_scikit_learn_contract(estimator, check):
     check(estimator)
+
+
+def test_a_table_that_is_no_connectome_is_selected_by_column_with_a_warning():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 7)), columns=list("abcdefg"))
+    with pytest.warns(UserWarning, match="not the edges of a connectome"):
+        model = cs.NetworkRegressor(size=2).fit(X, X["b"] - X["f"])
+    assert model.get_feature_names_out().tolist() == ["b", "f"]
 
 
 @pytest.fixture(scope="module")

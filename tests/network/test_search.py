@@ -12,7 +12,7 @@ from sklearn.preprocessing import scale
 from connsel import NetworkSelector
 from connsel.core.edges import to_edges
 from connsel.core.splits import deal_folds
-from connsel.network import search
+from connsel.network import nearest_mean, search
 
 seeds = st.integers(0, 10_000)
 
@@ -110,7 +110,8 @@ def test_batches_give_the_same_rankings_as_the_whole_table(connected, monkeypatc
     stack, y, _ = problem(0, n_nodes=15)
     model = NetworkSelector(size=4, connected=connected)
     whole = model.fit(stack, y).networks_
-    monkeypatch.setattr(search, "TABLE_BYTES", 8000)
+    monkeypatch.setattr(nearest_mean, "TABLE_BYTES", 8000)
+    monkeypatch.setattr(search, "PIECE", 50)
     assert model.fit(stack, y).networks_.equals(whole)
 
 

@@ -122,7 +122,7 @@ def test_x_is_not_copied(order, dtype):
 
 def test_threads_share_a_solver():
     X, y = example(SISRegressor)
-    solve, outcomes = SISRegressor().prepare(X), [y + 3 * column for column in X.T[:20]]
+    solve, outcomes = SISRegressor().prepare(X).fit, [y + 3 * column for column in X.T[:20]]
     with ThreadPoolExecutor(2) as pool:
         for fit, outcome in zip(pool.map(solve, outcomes), outcomes, strict=True):
             assert (fit.coef == SISRegressor().fit(X, outcome).fit_.coef).all()

@@ -1,0 +1,1 @@
+"""What an evaluation hands back: the result, the stored model, and their files."""
