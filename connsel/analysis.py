@@ -56,8 +56,10 @@ METHODS = {
 
 def make_model(cohort: Cohort, method: str, task: str, size: int | str | None = None) -> Any:
     """The estimator of a method for a task, with the cohort's clusters if it takes them."""
-    if method not in METHODS or task not in ("classify", "regress"):
-        raise ValueError(f"method must be one of {listing(METHODS)}, and task classify or regress.")
+    if method not in METHODS:
+        raise ValueError(f"method must be one of {listing(METHODS)}.")
+    if task not in ("classify", "regress"):
+        raise ValueError("task must be classify or regress.")
     if method == "network" and cohort.kind != "connectome":
         raise ValueError("The network method needs connectomes; for a table use sis or auto.")
     if size is not None and method != "network":

@@ -30,16 +30,29 @@ website:
             contents:
               - library/core/kernels.ipynb
               - library/core/edges.ipynb
+              - library/core/features.ipynb
               - library/core/splits.ipynb
+              - library/core/shuffles.ipynb
+              - library/core/metrics.ipynb
+              - library/core/fits.ipynb
+              - library/core/outcome.ipynb
+              - library/core/continuous.ipynb
+              - library/core/classes.ipynb
+              - library/core/steps.ipynb
+              - library/core/solvers.ipynb
               - library/core/fitting.ipynb
               - library/core/scaling.ipynb
-              - library/core/metrics.ipynb
               - library/core/svm.ipynb
               - library/core/ridge.ipynb
+              - library/core/penalty_screen.ipynb
+              - library/core/large_ridge.ipynb
+              - library/core/routing.ipynb
+              - library/core/tracing.ipynb
               - library/core/adapters.ipynb
           - section: Data
             contents:
               - library/data/cohort.ipynb
+              - library/data/alignment.ipynb
               - library/data/simulate.ipynb
               - library/data/cells.ipynb
               - library/data/files.ipynb
@@ -64,7 +77,11 @@ website:
           - section: Network-guided selection
             contents:
               - library/network/hyperedges.ipynb
+              - library/network/criterion.ipynb
               - library/network/nearest_mean.ipynb
+              - library/network/shortcut.ipynb
+              - library/network/two_classes.ipynb
+              - library/network/ceiling.ipynb
               - library/network/marginal.ipynb
               - library/network/search.ipynb
               - library/network/solver.ipynb
@@ -79,6 +96,7 @@ website:
               - library/sis/rounds.ipynb
               - library/sis/validation.ipynb
               - library/sis/record.ipynb
+              - library/sis/solver.ipynb
               - library/sis/estimators.ipynb
               - library/sis/recovery.ipynb
           - section: Baselines
@@ -101,22 +119,27 @@ website:
               - library/auto/trials.ipynb
               - library/auto/weights.ipynb
               - library/auto/estimators.ipynb
+          - section: Results
+            contents:
+              - library/results/model.ipynb
+              - library/results/storage.ipynb
+              - library/results/result.ipynb
           - section: Evaluation
             contents:
               - library/evaluation/confounds.ipynb
               - library/evaluation/study.ipynb
+              - library/evaluation/preprocessing.ipynb
               - library/evaluation/folds.ipynb
               - library/evaluation/permutation.ipynb
-              - library/evaluation/scoring.ipynb
               - library/evaluation/stability.ipynb
               - library/evaluation/familywise.ipynb
-              - library/evaluation/workers.ipynb
+              - library/evaluation/worker.ipynb
+              - library/evaluation/parallel.ipynb
               - library/evaluation/crossval.ipynb
               - library/evaluation/tables.ipynb
               - library/evaluation/notes.ipynb
               - library/evaluation/model.ipynb
-              - library/evaluation/storage.ipynb
-              - library/evaluation/result.ipynb
+              - library/evaluation/findings.ipynb
               - library/evaluation/evaluate.ipynb
               - library/evaluation/compare.ipynb
           - section: Figures
@@ -133,8 +156,11 @@ website:
               - library/report/methods.ipynb
               - library/report/brainnet.ipynb
               - library/report/page.ipynb
-              - library/report/analysis.ipynb
+          - section: A whole analysis
+            contents:
+              - library/analysis.ipynb
           - section: The command line
             contents:
+              - library/cli/flags.ipynb
               - library/cli/commands.ipynb
               - library/cli/main.ipynb

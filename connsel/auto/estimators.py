@@ -11,6 +11,7 @@ from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.special import log_expit, softmax
 from sklearn.base import is_classifier
 
@@ -123,7 +124,7 @@ class _Auto(Selector):
         )
         return SimpleSolver(lambda y: choose(fit_all(solvers, y), trial, y))
 
-    def fit(self, X: Any, y: Any, groups: Ints | None = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Try the candidates and blend the best; inner folds keep `groups` whole."""
         fit = super().fit(X, y, groups).fit_
         self.winner_, self.model_ = fit.winner, self._candidates()[fit.winner]

@@ -20,12 +20,14 @@ from ..core.solvers import Solver
 def midpoint(scores: Floats, codes: Targets) -> Floats:
     """The score halfway between the means of classes 0 and 1, along the last axis.
 
-    NaN scores are passed over. A class that has no others is taken to lie at 0.
+    NaN scores are passed over. A class with no scores is put where a perfect fit would put it.
     """
     total = np.zeros(scores.shape[:-1])
     for code in (0, 1):
         members = (codes == code) & ~np.isnan(scores)
-        total += np.where(members, scores, 0).sum(axis=-1) / np.maximum(members.sum(axis=-1), 1)
+        count = members.sum(axis=-1)
+        mean = np.where(members, scores, 0).sum(axis=-1) / np.maximum(count, 1)
+        total += np.where(count > 0, mean, code - codes.mean(axis=-1))
     return total / 2
 
 # %% ../../nbs/library/baselines/classes.ipynb #1b2cad38

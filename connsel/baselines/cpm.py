@@ -9,8 +9,8 @@ __all__ = ['CLOSE', 'MOST_CORRELATIONS', 'critical_correlation', 'CPMSolver', 'C
 from dataclasses import replace
 
 import numpy as np
-from scipy import stats
 from scipy.sparse import csr_array
+from scipy.special import stdtrit
 
 from .classes import OneVsRest, midpoint
 from ..core.features import Features
@@ -28,7 +28,7 @@ def critical_correlation(threshold: float, n: int) -> float:
         raise ValueError(f"threshold is a p-value above 0 and at most 1, not {threshold!r}.")
     if n < 3:
         return 2.0  # beyond any correlation
-    t = stats.t.isf(threshold / 2, n - 2)
+    t = abs(stdtrit(n - 2, threshold / 2))  # the quantile of Student's t
     return float(t / np.sqrt(n - 2 + t * t))
 
 # %% ../../nbs/library/baselines/cpm.ipynb #2b0db2e8
@@ -54,9 +54,10 @@ class CPMSolver(Solver):
             np.flatnonzero(np.abs(rough) > self.cut - CLOSE), len(self.rough)
         )
         r = rough[outcomes, edges].astype(float)
-        close = np.abs(r) < self.cut + CLOSE
-        exact = self.scaling.take(edges[close]).rows(self.X, np.float64)
-        r[close] = (exact * units[outcomes[close]]).sum(axis=1)
+        close = np.flatnonzero(np.abs(r) < self.cut + CLOSE)
+        for piece in batches(len(close)):
+            exact = self.scaling.take(edges[close[piece]]).rows(self.X, np.float64)
+            r[close[piece]] = np.vecdot(exact, units[outcomes[close[piece]]])
         passed = np.abs(r) > self.cut
         places = 2 * outcomes[passed] + (r[passed] < 0), edges[passed]
         return csr_array((np.ones(passed.sum()), places), (2 * len(centred), len(self.rough)))

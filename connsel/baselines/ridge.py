@@ -13,7 +13,7 @@ from ..core.features import Features
 from ..core.fits import LinearFit
 from ..core.fitting import Classifier, Regressor
 from ..core.kernels import Floats, Ints, Targets
-from ..core.large_ridge import make_ridge
+from ..core.large_ridge import is_exact, make_ridge
 from ..core.outcome import Outcome
 from ..core.scaling import standardise
 from ..core.solvers import Solver, batches
@@ -25,6 +25,8 @@ class RidgeSolver(Solver):
     def __init__(self, X: Floats, groups: Ints | None, classify: bool) -> None:
         self.scaling, self.classify = standardise(X), classify
         self.rows = self.scaling.rows(X)
+        if is_exact(self.rows):
+            self.rows = self.rows.astype(float, copy=False)
         self.ridge = make_ridge(self.rows, groups)
 
     def _tune(self, Y: Targets) -> tuple[Floats, Floats]:

@@ -12,7 +12,7 @@ import click
 
 # %% ../../nbs/library/cli/flags.ipynb #967f67c4
 ARGUMENT = re.compile(
-    r"""(?<![^\s(])(?P<name>\w+)=(?:"(?P<word>\w+)"|(?P<value>\w+))?(?=$|[\s,;:)]|\.(?:\s|$))"""
+    r"""(?<![^\s(])(?P<name>\w+)=(?:["'](?P<word>[^"']+)["']|(?P<value>\w+))?(?=$|[\s,;:)]|\.(?:\s|$))"""
     r"""|^(?P<subject>\w+)(?= must | needs )"""
 )
 

@@ -72,7 +72,9 @@ def _names(context: Any, parameter: Any, values: tuple[str, ...]) -> list[str] |
 @click.option(
     "--cv", default="10", callback=_number_or_word, metavar="N|loo|sites", help="Folds (10)."
 )
-@click.option("--repeats", type=int, metavar="N", help="How often the folds are dealt (up to 10).")
+@click.option(
+    "--repeats", type=int, metavar="N", help="How often the folds are dealt (10; fewer if large)."
+)
 @click.option(
     "--permutations", type=int, metavar="N", help="0 skips the tests (1000; 100 for auto)."
 )

@@ -111,7 +111,7 @@ class ModelFit(Fit):
 
     def selection(self) -> Selection | NoSelection:
         if not isinstance(self.X_train, np.ndarray):
-            return NoSelection("X is not a table of features.")
+            return NoSelection("the model was given no table of features.")
         return trace_selection(self.model, self.X_train.shape[1])
 
     def rule(self) -> LinearFit | None:

@@ -26,7 +26,8 @@ from .splits import Repeat
 # %% ../../nbs/library/core/classes.ipynb #cfa1ee83
 def encode_classes(y: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
     """The sorted class labels, and each subject's position among them."""
-    check_classification_targets(y)
+    if y.dtype.kind not in "biuU":  # the check is slow, and these are labels for certain
+        check_classification_targets(y)
     classes, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
     labels = classes.tolist()
     if len(labels) < 2:
@@ -138,7 +139,7 @@ class Multiclass(Outcome):
 
     def _by_contrast(self, Y: Targets, scores: Floats) -> list[tuple[Bools, Floats]]:
         """For each contrast: who is a case in it, and the scores that should rank them first."""
-        return [(code == Y, scores[..., code]) for code in range(len(self.classes))]
+        return [(np.equal(Y, code), scores[..., code]) for code in range(len(self.classes))]
 
     def main_scores(self, Y: Targets, scores: Floats, repeat: Repeat) -> Floats:
         each = [held_out_auc(*contrast, repeat) for contrast in self._by_contrast(Y, scores)]

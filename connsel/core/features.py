@@ -6,7 +6,6 @@
 __all__ = ['Modality', 'Features', 'named_features', 'as_table']
 
 # %% ../../nbs/library/core/features.ipynb #b513caeb
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -53,14 +52,15 @@ class Features:
 # %% ../../nbs/library/core/features.ipynb #4b2080ef
 def named_features(names: list[str]) -> Features:
     """The features behind a list of column names."""
-    if not all(JOIN in name for name in names):
+    try:
+        whole = node_names(names)
+    except ValueError:  # they are edges, but some are missing or out of order
+        ends = [end for name in names for end in name.split(JOIN, 1)]
+        return Features(len(names), names, "connectome", list(dict.fromkeys(ends)))
+    if whole is None:
         return Features(len(names), names)
-    with suppress(ValueError):  # some edges are missing or out of order
-        if whole := node_names(names):
-            nodes, diagonal = whole
-            return Features(len(names), names, "connectome", nodes, True, diagonal)
-    ends = [end for name in names for end in name.split(JOIN, 1)]
-    return Features(len(names), names, "connectome", list(dict.fromkeys(ends)))
+    nodes, diagonal = whole
+    return Features(len(names), names, "connectome", nodes, complete=True, diagonal=diagonal)
 
 # %% ../../nbs/library/core/features.ipynb #a273a374
 def as_table(X: ArrayLike, diagonal: bool = False) -> tuple[Floats, Features]:

@@ -59,7 +59,7 @@ class Fit(ABC):
 
     @abstractmethod
     def selection(self) -> Selection | NoSelection:
-        """The columns that the scores depend on."""
+        """The columns that the model kept."""
 
     def classify(self, X: Floats) -> Ints:
         """The class code of each row of `X`."""

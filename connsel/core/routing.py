@@ -15,7 +15,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn import config_context
 from sklearn.base import BaseEstimator, clone, is_classifier
-from sklearn.model_selection import BaseCrossValidator
+from sklearn.ensemble import StackingClassifier, StackingRegressor
+from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.model_selection import BaseCrossValidator, GridSearchCV
+from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
@@ -90,7 +93,43 @@ def _ask_for_groups(part: BaseEstimator, groups: Ints, stratify: bool) -> None:
     elif hasattr(cv, "get_n_splits") and not _requests_groups(cv, "split"):
         part.cv = WholeGroups(max(cv.get_n_splits(groups), 2), stratify, groups)
 
-# %% ../../nbs/library/core/routing.ipynb #27919bb8
+# %% ../../nbs/library/core/routing.ipynb #9d7c1745
+def _shield_final_estimator(stack: BaseEstimator, groups: Ints) -> None:
+    default = LogisticRegression() if is_classifier(stack) else RidgeCV()
+    final = default if stack.final_estimator is None else stack.final_estimator
+    stack.final_estimator = GridSearchCV(final, {}, cv=2)
+    for part in parts_of(stack.final_estimator):
+        _ask_for_groups(part, groups, is_classifier(stack))
+
+# %% ../../nbs/library/core/routing.ipynb #611ffb76
+def _by_step_name(model: BaseEstimator, groups: Ints, prefix: str = "") -> dict[str, Ints]:
+    arguments: dict[str, Ints] = {}
+    if isinstance(model, Pipeline):
+        for name, step in model.steps:
+            arguments |= _by_step_name(step, groups, f"{prefix}{name}__")
+    elif hasattr(model, "fit") and has_fit_parameter(model, "groups"):
+        arguments[f"{prefix}groups"] = groups
+    return arguments
+
+
+def _fit_with_groups(model: BaseEstimator, X: Any, y: ArrayLike, groups: Ints) -> BaseEstimator:
+    with config_context(enable_metadata_routing=True):
+        for part in parts_of(model):
+            _ask_for_groups(part, groups, is_classifier(model))
+        try:
+            for part in parts_of(model):
+                is_stack = isinstance(part, StackingClassifier | StackingRegressor)
+                if is_stack and _requests_groups(part, "fit"):
+                    _shield_final_estimator(part, groups)
+            routed = _requests_groups(model, "fit")
+        except NotImplementedError:  # a part declares that it cannot route
+            routed = False
+        if routed:
+            return model.fit(X, y, groups=groups)
+    with config_context(enable_metadata_routing=False):
+        return model.fit(X, y, **_by_step_name(model, groups))
+
+
 def fit_clone(
     estimator: BaseEstimator,
     X: Any,
@@ -104,17 +143,4 @@ def fit_clone(
         for part in parts_of(model):
             if isinstance(part, TwoStepEstimator):
                 part.resolve_names(features)
-    if groups is None:
-        return model.fit(X, y)
-    with config_context(enable_metadata_routing=True):
-        for part in parts_of(model):
-            _ask_for_groups(part, groups, is_classifier(model))
-        try:
-            routed = _requests_groups(model, "fit")
-        except NotImplementedError:  # a part declares that it cannot route
-            routed = False
-        if routed:
-            return model.fit(X, y, groups=groups)
-    if has_fit_parameter(model, "groups"):
-        return model.fit(X, y, groups=groups)
-    return model.fit(X, y)
+    return model.fit(X, y) if groups is None else _fit_with_groups(model, X, y, groups)

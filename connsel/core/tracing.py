@@ -55,8 +55,8 @@ def source_columns(step: BaseEstimator, width: int) -> Ints | None:
 def unwrapped(model: BaseEstimator) -> list[BaseEstimator]:
     """The steps that a fitted model applies in turn, through pipelines, searches and `RFE`."""
     if isinstance(model, Pipeline):
-        steps = [step for _, step in model.steps if step not in (None, "passthrough")]
-        return [inner for step in steps[:-1] for inner in _flat(step)] + unwrapped(steps[-1])
+        *before, last = _flat(model)
+        return [*before, *unwrapped(last)]
     if hasattr(model, "best_estimator_"):
         return unwrapped(model.best_estimator_)
     if isinstance(model, RFE):
@@ -65,7 +65,9 @@ def unwrapped(model: BaseEstimator) -> list[BaseEstimator]:
 
 
 def _flat(step: BaseEstimator) -> list[BaseEstimator]:
-    return unwrapped(step) if isinstance(step, Pipeline) else [step]
+    if isinstance(step, Pipeline):
+        return [inner for _, each in step.steps for inner in _flat(each)]
+    return [] if step in (None, "passthrough") else [step]
 
 
 def _members(model: BaseEstimator) -> list[BaseEstimator]:
@@ -115,6 +117,8 @@ def _of_last_step(model: BaseEstimator, width: int) -> Selection | NoSelection:
     coef = np.atleast_2d(getattr(model, "coef_", []))
     if coef.dtype.kind == "f" and coef.shape[1] == width:
         return Selection(np.flatnonzero(coef.any(axis=0)))
+    if hasattr(model, "feature_importances_"):
+        return Selection(np.flatnonzero(model.feature_importances_))
     return Selection(np.arange(width))
 
 # %% ../../nbs/library/core/tracing.ipynb #42c30b16
@@ -142,6 +146,12 @@ def trace_selection(model: BaseEstimator, width: int) -> Selection | NoSelection
             return kept
         if kept.blocks is not None and np.array_equal(columns, everything):
             blocks = kept.blocks
+        elif kept.blocks is not None and not hasattr(step, "feature_names_in_"):
+            raise ValueError(
+                f"{type(step).__name__} reads edges by their position, but an earlier step of the "
+                "pipeline drops or reorders them. Put only steps that keep every column in its "
+                "place before it."
+            )
         # Our selectors list columns in their own order, but hand them on in that of the table.
         ours = isinstance(step, TwoStepEstimator)
         columns = columns[np.sort(kept.columns) if ours else kept.columns]

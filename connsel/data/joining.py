@@ -110,7 +110,7 @@ def choose_scans(
             chosen[subject] = [by_key[key(time)] for time in times] or list(own.values())
     if not chosen and times:
         raise ValueError(
-            f"No subject has a scan at {' and at '.join(times)} (given as pre= and post=). Time points "
+            f"No subject has a scan at {' and at '.join(times)} (pre=, post=). Time points "
             f"found: {sessions}. The scans are {listing((s.subject for s in scans), 3)}."
         )
     if not chosen:

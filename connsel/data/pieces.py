@@ -33,7 +33,7 @@ def _wanted(atlas: str | None, present: set[str], named: bool, log: Log) -> set[
             )
         if "" not in present and wanted - present:
             raise ValueError(
-                f"There are no files of the atlas {listing(wanted - present)}, only of "
+                f"There are no files of {listing(wanted - present)} (given as atlas=), only of "
                 f"{listing(sorted(present))}."
             )
         return wanted

@@ -57,12 +57,14 @@ def comparison_table(results: Mapping[str, Result]) -> pd.DataFrame:
                 f"{name} was not evaluated on the same subjects and folds as the first."
             )
         metric, (low, high) = result.metric, result.interval
-        error, p = np.nan, np.nan
+        difference, error, p = result.scores[metric] - first.scores[metric], np.nan, np.nan
         if rows:
-            error, p = corrected_t_test(result.folds[metric] - first.folds[metric], share)
+            # The folds supply the spread. Their plain mean ignores how the score weighs them.
+            by_fold = result.folds[metric] - first.folds[metric]
+            error, p = corrected_t_test(by_fold - by_fold.mean() + difference, share)
         row = {"model": name, metric: result.scores[metric], "low": low, "high": high}
         row |= result.scores
-        row["difference"] = result.scores[metric] - first.scores[metric]
+        row["difference"] = difference
         rows.append(row | {"error": error, "p_difference": p, "p_value": result.p_value})
     table = pd.DataFrame(rows).astype({"p_value": float})
     table.insert(table.shape[1] - 1, "p_difference_holm", _holm(table["p_difference"]))

@@ -20,7 +20,7 @@ from ..core.fitting import TwoStepEstimator
 from ..core.kernels import Floats, Targets
 from ..core.routing import parts_of
 from ..core.solvers import LARGEST_BATCH
-from ..core.splits import Repeat
+from ..core.splits import Repeat, Split
 from .folds import Scheme, from_splitter
 from .parallel import run_jobs
 from .stability import Tally
@@ -71,7 +71,8 @@ def _add_repeat(
     run: Run, study: Study, scheme: Scheme, Y: Targets, folds: Iterator[tuple[Job, Answer]]
 ) -> None:
     """Score one repeat for one range of rows, from the answers of its folds."""
-    outcome, n, splits = study.outcome, len(study.subjects), []
+    outcome, n = study.outcome, len(study.subjects)
+    splits: list[Split] = []
     predicted = np.zeros(n, Y.dtype)
     for job, answer in folds:
         if not splits:
@@ -109,7 +110,7 @@ def cross_validate(
     """Cross-validate `estimator` for each row of outcomes in `Y`."""
     reuses_work = isinstance(estimator, TwoStepEstimator)
     ranges = cut_rows(len(Y), scheme.n_splits, effective_n_jobs(n_jobs), reuses_work)
-    worker = Worker(estimator, study, Y, sizes)
+    worker = Worker(estimator, study, Y, sizes, scheme.dealt_blindly)
     answers = run_jobs(worker, lambda: _jobs(study, scheme, Y, ranges), n_jobs, is_ours(estimator))
     quiet = {} if progress else {"disable": True}
     bar = tqdm(total=len(Y) * scheme.n_splits, unit="fit", delay=1, leave=False, **quiet)

@@ -26,10 +26,17 @@ from ..core.steps import Covariates
 from ..data.cohort import Cohort
 from .crossval import Run, cross_validate
 from .findings import find
-from .folds import Folds, Scheme, count_unfit, default_repeats, make_scheme
+from connsel.evaluation.folds import (
+    Folds,
+    Scheme,
+    check_training_sets,
+    default_repeats,
+    make_scheme,
+)
 from .notes import describe_settings, run_notes
 from .parallel import one_thread
 from .permutation import p_values, permuted_outcomes
+from .stability import Tally
 from .study import Study, make_study
 from connsel.evaluation.tables import (
     fold_table,
@@ -129,6 +136,10 @@ def _result(
         raise ValueError(
             "The score is undefined: the model predicted NaN, or a repeat tests only one class."
         )
+    if run.tally.n_guessed == scheme.n_splits:
+        # Let the estimator say what is wrong with it, if it cannot be fitted to everyone either.
+        find(estimator, study, Tally(unknown="No fold was fitted."), Y)
+        raise ValueError("No training set has enough of each class for the model. Use more folds.")
     repeats, findings = repeat_table(study, scheme, run), find(estimator, study, run.tally, Y)
     settings = describe_settings(estimator, study, scheme, len(Y) - 1, seed)
     notes = study.notes + run_notes(study, scheme, run, Y)
@@ -234,7 +245,7 @@ def evaluate(
     )
     with one_thread():
         scheme = make_scheme(study, cv, _repeats(estimator, study, cv, repeats), seed)
-        count_unfit(study, scheme)  # refuses splits that cannot work, before the wait
+        check_training_sets(study, scheme)
         Y = permuted_outcomes(study, scheme.strata, permutations, seed)
         run = cross_validate(estimator, study, scheme, Y, sizes, n_jobs, progress)
         return _result(estimator, study, scheme, run, Y, sizes, seed)

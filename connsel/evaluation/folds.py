@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['MOST_REPEATS', 'SMALL_COHORT', 'Folds', 'FEWEST_TRAINED', 'default_repeats', 'from_splitter', 'Scheme', 'make_scheme',
-           'count_unfit']
+           'check_training_sets']
 
 # %% ../../nbs/library/evaluation/folds.ipynb #3c94624d
 import warnings
@@ -12,6 +12,7 @@ from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import dataclass
 from numbers import Integral
+from typing import TypeAlias
 
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator, PredefinedSplit
@@ -81,6 +82,10 @@ class Scheme:
     splitter: BaseCrossValidator | None = None  # to be asked again for each permutation
 
     @property
+    def dealt_blindly(self) -> bool:
+        return isinstance(self.cv, int)
+
+    @property
     def n_splits(self) -> int:
         return sum(len(repeat.splits) for repeat in self.repeats)
 
@@ -107,7 +112,7 @@ def _looks_at_outcome(splitter: BaseCrossValidator, study: Study, repeats: list[
     return real != other
 
 # %% ../../nbs/library/evaluation/folds.ipynb #2e811fcd
-Folds = int | str | BaseCrossValidator | Iterable[Split]
+Folds: TypeAlias = int | str | BaseCrossValidator | Iterable[Split]
 
 
 def _custom_scheme(study: Study, cv: BaseCrossValidator | Iterable[Split], seed: int) -> Scheme:
@@ -160,19 +165,15 @@ def make_scheme(study: Study, cv: Folds, n_repeats: int = 1, seed: int = 0) -> S
 FEWEST_TRAINED = 3
 
 
-def count_unfit(study: Study, scheme: Scheme) -> int:
-    """How many training sets the real outcomes leave unfit; an error if that cannot be borne."""
-    outcome, units, unfit = study.outcome, study.units, []
-    for repeat in scheme.repeats:
-        for train, _ in repeat.splits:
-            if len(train) < FEWEST_TRAINED:
-                raise ValueError(
-                    f"A training set has fewer than {FEWEST_TRAINED} subjects. Use more folds."
-                )
-            if not outcome.can_fit(outcome.values[None, train], units[train])[0]:
-                unfit.append(train)
-    # A class that is gone with any one of its units could never be both learned and tested.
-    spare = outcome.can_fit(outcome.values[None], units, spare=1)[0]
-    if unfit and not (isinstance(scheme.cv, int) and spare and len(unfit) < scheme.n_splits):
-        raise ValueError(outcome.why_not(outcome.values[unfit[0]], units[unfit[0]]))
-    return len(unfit)
+def check_training_sets(study: Study, scheme: Scheme) -> None:
+    """Refuse a scheme whose training sets cannot serve the real outcomes."""
+    outcome, units = study.outcome, study.units
+    can_lose_one = outcome.can_fit(outcome.values[None], units, spare=1)[0]
+    may_guess = scheme.dealt_blindly and can_lose_one
+    for train in (train for repeat in scheme.repeats for train, _ in repeat.splits):
+        if len(train) < FEWEST_TRAINED:
+            raise ValueError(
+                f"A training set has fewer than {FEWEST_TRAINED} subjects. Use more folds."
+            )
+        if not (may_guess or outcome.can_fit(outcome.values[None, train], units[train])[0]):
+            raise ValueError(outcome.why_not(outcome.values[train], units[train]))

@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator
 from ..core.kernels import Targets
 from ..data.cohort import listing
 from .crossval import Run
-from .folds import Scheme, count_unfit
+from .folds import Scheme
 from .study import Study
 
 # %% ../../nbs/library/evaluation/notes.ipynb #aa283326
@@ -77,12 +77,12 @@ def run_notes(study: Study, scheme: Scheme, run: Run, Y: Targets) -> list[str]:
     if empty := run.tally.n_selected.count(0):
         notes.append(
             f"Nothing was selected in {empty} of {scheme.n_splits} folds, which "
-            "predicted the training mean."
+            "gave every subject the same prediction."
         )
-    if unfit := count_unfit(study, scheme):
+    if unfit := run.tally.n_guessed:
         notes.append(
-            f"In {unfit} of {scheme.n_splits} folds a rare class was all but absent from the "
-            "training set, and the model guessed."
+            f"In {unfit} of {scheme.n_splits} folds a rare class was too scarce in the training "
+            "set to fit the model, which guessed. A stratified splitter as cv avoids that."
         )
     if unseen := _unseen_levels(study, scheme):
         notes.append(

@@ -87,6 +87,7 @@ class Tally:
     n_selected: list[int | None] = field(default_factory=list)
     choices: list[str | None] = field(default_factory=list)
     unknown: str | None = None  # why some fold's selection cannot be known
+    n_guessed: int = 0  # the folds that could not be fitted
     seen: Blocks | None = None  # the blocks of the first fold that had any
     n_agreeing: int = 0  # the folds that chose among those
     n_differing: int = 0  # and among others
@@ -103,9 +104,13 @@ class Tally:
     def add(self, picks: Picks | None) -> None:
         """Count one more fold; None stands for one that could not be fitted."""
         self.choices.append(None if picks is None else picks.choice)
-        if picks is None or picks.unknown:
+        if picks is None:
             self.n_selected.append(None)
-            self.unknown = self.unknown or (picks.unknown if picks else None)
+            self.n_guessed += 1
+            return
+        if picks.unknown:
+            self.n_selected.append(None)
+            self.unknown = picks.unknown
             return
         self.n_selected.append(len(picks.columns))
         ranks = np.argsort(np.argsort(-np.abs(picks.weights), kind="stable")) + 1

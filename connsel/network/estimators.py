@@ -55,8 +55,8 @@ class NetworkSelector(Selector):
     ----------
     clusters : array-like of shape (n_nodes,), "louvain" or None, default=None
         A cluster label for each node. "louvain" learns clusters from the mean training
-        connectome; None makes each node its own cluster. With None, a table whose width fits no
-        connectome has its columns selected one by one, with a warning.
+        connectome; None makes each node its own cluster. With None, a table
+        whose width fits no connectome has its columns selected one by one, with a warning.
     size : int or "auto", default=3
         The number of hyperedges. "auto" picks 1 to 6 by inner cross-validation.
     max_rank : int, default=3
@@ -72,7 +72,8 @@ class NetworkSelector(Selector):
     max_beam : int, default=100
         The most networks kept at each size, when ties would give more.
     standardise : bool, default=True
-        Whether edges are divided by their training standard deviation. Without it, large edges dominate.
+        Whether edges are divided by their training standard deviation. Without it, large edges
+        dominate.
     diagonal : bool, default=False
         Whether the rows of `X` hold the diagonal, or that of a stack is to be used.
 
@@ -127,8 +128,6 @@ class NetworkSelector(Selector):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
-        if tags.classifier_tags is not None:
-            tags.classifier_tags.poor_score = self.size == 1  # one edge may not part three classes
         return tags
 
     def _final(self, Z: Floats, y: Targets, groups: Ints | None) -> Fit:
@@ -213,6 +212,11 @@ class NetworkClassifier(Classifier, NetworkSelector):
             diagonal=diagonal,
         )
         self.classifier = classifier
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = self.size == 1  # one edge may not part three classes
+        return tags
 
     def _final(self, Z: Floats, y: Targets, groups: Ints | None) -> Fit:
         if self.classifier is None:

@@ -11,6 +11,7 @@ import warnings
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from math import isqrt
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,8 @@ from ..core.fits import Pair
 from ..core.kernels import Floats, Ints, moments
 
 # %% ../../nbs/library/network/hyperedges.ipynb #3eb83914
-Clusters = Sequence[Hashable] | pd.Series | str | None  # a label per node, "louvain" or None
+# A label per node, "louvain" or None.
+Clusters: TypeAlias = Sequence[Hashable] | pd.Series | str | None
 
 
 @dataclass
@@ -41,7 +43,8 @@ class Hyperedges:
 
 def group_edges(clusters: Iterable[Hashable], diagonal: bool = False) -> Hyperedges:
     """Group the edges of a connectome, given a cluster label for each node."""
-    of_node, labels = pd.factorize(pd.Series(list(clusters), dtype=object), sort=True)
+    given = clusters.tolist() if isinstance(clusters, np.ndarray | pd.Series) else list(clusters)
+    of_node, labels = pd.factorize(np.fromiter(given, object, len(given)), sort=True)
     if (of_node < 0).any():
         raise ValueError(f"clusters has no label for node {of_node.argmin()}.")
     i, j = (of_node[nodes] for nodes in edge_pairs(len(of_node), diagonal))

@@ -49,7 +49,8 @@ def _sums_by_fold(
 # %% ../../nbs/library/network/marginal.ipynb #e21f99cf
 def _lines(n: int) -> Floats:
     stretch = n / (n - 1)
-    return np.array([[0, -(stretch**2)], [stretch, 0], [0, 0]]) / (n - 1)
+    alpha, beta, gamma = [0, -(stretch**2) / (n - 1)], [stretch / (n - 1), 0], [0, 0]
+    return np.array([alpha, beta, gamma])
 
 
 @kernel

@@ -8,7 +8,7 @@ __all__ = ['ZERO', 'TABLE_BYTES', 'NearestMean']
 # %% ../../nbs/library/network/nearest_mean.ipynb #d7c6fc65
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -52,7 +52,7 @@ ZERO = 1e-7  # a margin below this is rounding error
 
 @kernel
 def _accuracy(
-    sums: Floats, candidates: Candidates, table: Floats, rows: Ints, weights: Floats
+    weights: Floats, sums: Floats, candidates: Candidates, table: Floats, rows: Ints
 ) -> Floats:
     n_rivals, n = table.shape[1:]
     out, still_right = np.empty(len(rows)), np.ones(n)
@@ -145,7 +145,7 @@ class NearestMean(Criterion):
         return values
 
     def score(self, sums: Floats, candidates: Candidates) -> Floats:
-        return self._by_piece(lambda *piece: _accuracy(sums, *piece, self.weights), candidates)
+        return self._by_piece(partial(_accuracy, self.weights, sums), candidates)
 
     def tie_break(self, sums: Floats, candidates: Candidates) -> Floats:
-        return self._by_piece(lambda *piece: _consistency(sums, *piece), candidates)
+        return self._by_piece(partial(_consistency, sums), candidates)

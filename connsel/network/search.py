@@ -175,7 +175,7 @@ def _grow(
     criterion: Criterion, beam: Beam, pieces: Iterator[Candidates], n_ranks: int, max_beam: int
 ) -> tuple[Ranking, Candidates]:
     """The leading networks one hyperedge larger than the beam's, and how each was made."""
-    nothing = np.empty(0, np.int32)
+    nothing: Ints = np.empty(0, np.int32)
     leaders, values, ties = Candidates(nothing, nothing, nothing), np.empty(0), np.empty(0)
     networks, ranks = np.empty((0, beam.networks.shape[1] + 1), np.int32), nothing
     for piece in pieces:

@@ -115,7 +115,7 @@ class Search(Rule):
 
 # %% ../../nbs/library/network/solver.ipynb #76411ccc
 CACHED_VALUES = 2**15  # the outcomes of a batch should stay in the processor's cache
-SMALLEST_BATCH = 16  # but a smaller batch than this reads the edges from memory too often
+SMALLEST_BATCH = 64  # but a smaller batch than this reads the edges from memory too often
 MOST_TOTALS = 2**22  # one for each edge and outcome of a batch
 
 
@@ -180,13 +180,17 @@ class NetworkSolver(SizedSolver):
         Z_test = self.scaling.rows(X_test, np.float64)
         scores = np.full((len(Y), 1 + len(sizes), len(X_test), *outcome.score_shape), np.nan)
         for batch in batches(len(Y), self._batch_size(Y)):
-            with suppress(ValueError):  # as in `Solver.scores`
+            try:
                 self._score_batch(Y[batch], Z_test, sizes, scores[batch])
+            except ValueError:  # as in `Solver.scores`, only the outcome that is refused gets NaN
+                for row in range(len(Y))[batch]:
+                    with suppress(ValueError):
+                        self._score_batch(Y[row : row + 1], Z_test, sizes, scores[row : row + 1])
         return scores
 
     def _batch_size(self, Y: Targets) -> int:
         n_edges, n = self.Z.shape
-        if self.search.size == "auto":  # each outcome has inner folds of its own
+        if self.search.size == "auto" or n_edges == 0:  # "auto" deals folds for each outcome
             return 1
         if self.search.keeps_table(Y, self.groups):
             return int(TABLE_BYTES // (8 * len(self.ends) * Y.max() * n))

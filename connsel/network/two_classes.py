@@ -65,4 +65,4 @@ class TwoClasses(NearestMean):
     def ceiling(self, parents: Parents, candidates: Candidates) -> Floats | None:
         if len(self.Y) == 1:  # one table is small, and its exact scores are quick
             return None
-        return self._ceilings.of(parents, candidates)
+        return self._ceilings.of(parents, candidates) if self._ceilings.in_range else None

@@ -24,7 +24,8 @@ def findings(result: Result, consistent: bool = True) -> pd.DataFrame:
     """The rows of a result's selection, the leading ones first; by default the consistent only."""
     table = result.selection
     if "name" not in table:
-        raise ValueError("This result has no selection: its model was given no table of features.")
+        reason = result.settings.get("no_selection") or "its model was given no table of features."
+        raise ValueError(f"This result has no selection: {reason}")
     if consistent:
         table = table[table["in_model"] | (table["frequency"] >= 0.5)]
     table = table.assign(survives=table["p_familywise"] <= 0.05)

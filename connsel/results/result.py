@@ -42,19 +42,20 @@ class Result:
     null : ndarray
         The main score under each permutation.
     predictions : DataFrame
-        A row per subject and repeat: subject, repeat, fold, observed, predicted, and for classes
-        score (above 0 for the positive class) or a score_<class> each.
+        A row per subject and repeat: subject, repeat, fold, observed, predicted, and for
+        classes score (above 0 for the positive class) or a score_<class> each.
     selection : DataFrame
         A row per feature, edge or hyperedge: name, its ends a and b, kind, frequency, sign,
-        average_rank, in_model (selected when fitted to everyone) and p_familywise. If the
-        selection cannot be known it is empty, and the summary and the notes say why.
+        average_rank, in_model (selected when fitted to everyone) and p_familywise. It is empty if
+        the selection cannot be known, and the summary and the notes say why.
     networks : DataFrame
         A row per ranked network: size, name, frequency, average_rank, p_familywise.
     stability : float or None
         Agreement of the selection between folds: 1 is complete, 0 is random.
     repeats, folds, sites : DataFrame
         The scores of each repeat, fold and site. A fold also has n_train, n_test, n_selected, and
-        the choice of a model that picks its own method or size. A fold that lacks a class has no AUC.
+        the choice of a model that picks its own method or size. A fold that lacks a class has
+        no AUC.
     sizes : DataFrame
         For each size asked for: score, the null's 2.5%, 50% and 97.5% points, p_value, p_corrected.
     confounds_only : dict or None

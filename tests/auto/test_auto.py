@@ -43,12 +43,12 @@ def test_tells_focal_from_diffuse(auto, options):
     X, y, clusters, truth = connectomes(150, 48, **options)
     focal = auto(clusters).fit(X, y)
     assert focal.winner_ == focal.fit_.choice() == "network"
-    blocks = focal.fit_.blocks()
+    blocks = focal.fit_.selection().blocks
     assert {frozenset(blocks.pairs[k]) for k in blocks.chosen} == set(map(frozenset, truth.network))
 
     X, y, clusters, _ = connectomes(150, 48, effect="diffuse", **options)
     diffuse = auto(clusters).fit(X, y)
-    assert diffuse.winner_ in ("cpm", "ridge") and diffuse.fit_.blocks() is None
+    assert diffuse.winner_ in ("cpm", "ridge") and diffuse.fit_.selection().blocks is None
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -138,7 +138,7 @@ def test_post_minus_pre(write, matrices, edges, name):
     assert np.array_equal(cohort.X.loc[["1", "2"]], edges[1::2] - edges[::2])
     assert list(cohort.excluded["reason"]) == ["no scan at 2"]
     assert np.array_equal(read_connectomes(write.folder, people, pre="2").X, edges[1::2])
-    with pytest.raises(ValueError, match="--pre"):
+    with pytest.raises(ValueError, match="pre="):
         read_connectomes(write.folder, people)
 
 
@@ -197,7 +197,7 @@ def test_layouts_of_conn_dsi_studio_and_qsirecon(tmp_path, matrices, edges):
     savemat(path, variables)
     cohort = read_connectomes(path, variable="atlas_b_n_connectivity")
     assert list(cohort.regions["name"]) == LABELS
-    with pytest.raises(ValueError, match=r"--variable.*atlas_a_n_connectivity, atlas_b_n_conn"):
+    with pytest.raises(ValueError, match=r"variable=.*atlas_a_n_connectivity, atlas_b_n_conn"):
         read_connectomes(path)
 
 

@@ -100,7 +100,7 @@ def test_post_minus_pre(write, table, form):
     expected.iloc[0, 0] = np.nan
     assert same(cohort, expected) and (cohort.column("etiv") == 15e5).all()
     assert cohort.excluded.to_numpy().tolist() == [["sub-01", "no scan at t2"]]
-    with pytest.raises(ValueError, match="--pre"):
+    with pytest.raises(ValueError, match="pre="):
         read_cohort(write.folder, {"id": [1, 2, 3]})
 
 
@@ -136,7 +136,7 @@ def test_a_plain_table_is_no_connectome_and_never_holds_the_target(write):
     assert list(cohort.participants) == ["Score", "sex"]
     with pytest.raises(ValueError, match="No features are left"):
         read_cohort(path, path)
-    with pytest.raises(ValueError, match="--variable"):
+    with pytest.raises(ValueError, match="variable="):
         read_cohort(path, variable="x")
     with pytest.raises(ValueError, match="no column of ids"):
         read_cohort(write("t.csv", table.to_csv(index=False)), {"score": range(19)})

@@ -88,7 +88,7 @@ def test_a_number_in_every_file_name_is_nobodys_id(write, matrices):
     [
         ("id,age\n01,9\n02,8\n01,7\n", "id 01 is there twice"),
         ("id,age\n1,9\n01,8\n", "sub-01 could be any of 1, 01"),
-        ("id,age\nann,1\nbo,2\n", "sub-01.*ann, bo.*--id"),
+        ("id,age\nann,1\nbo,2\n", "sub-01.*ann, bo.*id_column="),
         (",age\n1,30\n2,40\n", "no ids that match"),
         ("Nr,Proband\n1,4\n2,3\n3,2\n4,1\n", "in Nr or in Proband"),
         ("id,group,age\n01,ASD,9\n02,TD,9\n03,AS", r"p\.csv, line 4: expected 3 cells"),

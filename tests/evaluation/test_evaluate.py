@@ -317,7 +317,11 @@ def test_hyperedges_stay_the_findings_when_a_few_folds_choose_no_network():
     assert found[["name", "frequency", "average_rank"]].to_numpy().tolist() == [
         ["a -- b", 0.75, 3.25]
     ]
-    assert selection_table(tally, other, Features(3, list("xyz")))["frequency"].tolist() == [1, 1, 0.25]
+    assert selection_table(tally, other, Features(3, list("xyz")))["frequency"].tolist() == [
+        1,
+        1,
+        0.25,
+    ]
 
 
 def test_residuals_are_permuted_within_the_levels_of_a_categorical_confound():

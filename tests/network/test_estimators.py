@@ -158,5 +158,5 @@ def test_null_cohorts_give_uniform_p_values(size, n_classes):
     model, y, p = cs.NetworkClassifier(list("aabbccdd"), size=size), np.arange(36) % n_classes, []
     for seed in range(30):
         X = np.random.default_rng(seed).normal(size=(36, 28))
-        p.append(cs.evaluate(model, X, y, cv=2, permutations=4, n_jobs=1).p_value)
+        p.append(cs.evaluate(model, X, y, cv=2, repeats=1, permutations=4, n_jobs=1).p_value)
     assert 0.45 < np.mean(p) < 0.75  # 0.6 if uniform on 0.2 to 1, with a standard error of 0.05
