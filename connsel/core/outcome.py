@@ -126,11 +126,11 @@ class Outcome(ABC):
 
 # %% ../../nbs/library/core/outcome.ipynb #fab7e4ad
 def score_interval(
-    outcome: Outcome, score: float, influence: Floats, units: Ints, n_folds: float
+    outcome: Outcome, score: float, influences: Floats, units: Ints, n_folds: float
 ) -> tuple[float, float]:
-    """A 95% interval for the main score on new subjects."""
-    totals = np.bincount(units, influence)
-    n_units = len(totals)
-    variance = totals @ totals / len(units) ** 2 * n_units / (n_units - 1)
+    """A 95% interval for the main score on new subjects; `influences` has a row per repeat."""
+    totals = np.array([np.bincount(units, row) for row in influences])
+    n_units = totals.shape[1]
+    variance = np.vecdot(totals, totals).mean() / len(units) ** 2 * n_units / (n_units - 1)
     inflation = 1 + n_folds / max(n_folds - 1, 1)
     return outcome.interval(score, float(variance), n_units, inflation)

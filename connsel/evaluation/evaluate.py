@@ -115,11 +115,11 @@ def _confounds_only(study: Study, scheme: Scheme) -> dict[str, float] | None:
 
 
 def _interval(study: Study, scheme: Scheme, run: Run) -> tuple[float, float]:
-    influences = list(map(study.outcome.influences, run.scores, scheme.repeats))
+    influences = np.array(list(map(study.outcome.influences, run.scores, scheme.repeats)))
     sizes = [(len(train), len(test)) for repeat in scheme.repeats for train, test in repeat.splits]
     trained, tested = np.sum(sizes, axis=0)
-    score, influence = float(run.main[0, :, 0].mean()), np.mean(influences, axis=0)
-    return score_interval(study.outcome, score, influence, study.units, 1 + trained / tested)
+    score = float(run.main[0, :, 0].mean())
+    return score_interval(study.outcome, score, influences, study.units, 1 + trained / tested)
 
 # %% ../../nbs/library/evaluation/evaluate.ipynb #bda919cb
 def _result(
