@@ -84,7 +84,7 @@ def demo(out: Path | None) -> None:
     out = out or next(name for name in names if not name.exists())
     cohort, truth = simulate_connectomes(120, 60, 20, effect_size=0.8)
     _say("Simulated data. The first run compiles for some seconds.")
-    result = analyse(cohort, "diagnosis", out, say=_say, permutations=199)
+    result = analyse(cohort, "diagnosis", out, say=_say, repeats=1, permutations=199)
     planted = [JOIN.join(sorted(pair)) for pair in truth.network]
     found = result.selection.set_index("name")
     click.echo(f"\n{'hyperedge':48}planted  found  folds  family-wise p")

@@ -130,6 +130,7 @@ def _result(
     Y: Targets,
     sizes: list[int],
     seed: int,
+    n_jobs: int | None,
 ) -> Result:
     main = run.main.mean(axis=1)
     if np.isnan(main[0]).any():
@@ -140,7 +141,10 @@ def _result(
         # Let the estimator say what is wrong with it, if it cannot be fitted to everyone either.
         find(estimator, study, Tally(unknown="No fold was fitted."), Y)
         raise ValueError("No training set has enough of each class for the model. Use more folds.")
-    repeats, findings = repeat_table(study, scheme, run), find(estimator, study, run.tally, Y)
+    repeats, findings = (
+        repeat_table(study, scheme, run),
+        find(estimator, study, run.tally, Y, n_jobs),
+    )
     settings = describe_settings(estimator, study, scheme, len(Y) - 1, seed)
     notes = study.notes + run_notes(study, scheme, run, Y)
     if findings.unknown:
@@ -248,4 +252,4 @@ def evaluate(
         check_training_sets(study, scheme)
         Y = permuted_outcomes(study, scheme.strata, permutations, seed)
         run = cross_validate(estimator, study, scheme, Y, sizes, n_jobs, progress)
-        return _result(estimator, study, scheme, run, Y, sizes, seed)
+        return _result(estimator, study, scheme, run, Y, sizes, seed, n_jobs)

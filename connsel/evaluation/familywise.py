@@ -9,6 +9,7 @@ __all__ = ['MOST_PRODUCTS', 'association', 'familywise_p']
 from dataclasses import replace
 
 import numpy as np
+from joblib import Parallel, delayed
 
 from ..core.kernels import Floats, Ints, Targets
 from ..core.scaling import standardise
@@ -41,7 +42,9 @@ def _residual_features(study: Study) -> Floats:
     return np.asarray(preprocess(study, everyone, everyone[:0])[0])
 
 
-def association(study: Study, Y: Targets, unit_of_column: Ints) -> tuple[Floats, Floats]:
+def association(
+    study: Study, Y: Targets, unit_of_column: Ints, n_jobs: int | None = 1
+) -> tuple[Floats, Floats]:
     """Each candidate's statistic for the real outcomes, and the largest in each permutation.
 
     A candidate that does not vary has minus infinity.
@@ -51,17 +54,25 @@ def association(study: Study, Y: Targets, unit_of_column: Ints) -> tuple[Floats,
     order = np.argsort(unit_of_column[scaling.columns], kind="stable")
     units, starts = np.unique(unit_of_column[scaling.columns[order]], return_index=True)
     starts = np.append(starts, len(order))
-    real, largest = np.full(unit_of_column.max() + 1, -np.inf), np.full(len(Y), -np.inf)
-    batches = np.flatnonzero(np.diff(starts[:-1] * len(Y) // MOST_PRODUCTS)) + 1
-    for batch in np.split(np.arange(len(units)), batches) if len(units) else []:
+
+    def statistics(batch: Ints) -> tuple[Floats, Floats]:
         Z = scaling.take(order[starts[batch[0]] : starts[batch[-1] + 1]]).rows(X)
-        squares = sum((contrast @ Z.T) ** 2 for contrast in outcomes)
-        evidence = np.cbrt(np.add.reduceat(squares, starts[batch] - starts[batch[0]], axis=1))
+        squares = sum((Z @ contrast.T) ** 2 for contrast in outcomes)
+        if len(batch) < len(Z):  # some candidates have several columns
+            squares = np.add.reduceat(squares, starts[batch] - starts[batch[0]])
+        evidence = np.cbrt(squares).T
         z = (evidence - evidence.mean(axis=0)) / (evidence.std(axis=0) + 1e-3)
-        real[units[batch]], largest = z[0], np.maximum(largest, z.max(axis=1))
+        return z[0].copy(), z.max(axis=1)
+
+    cuts = np.flatnonzero(np.diff(starts[:-1] * len(Y) // MOST_PRODUCTS)) + 1
+    batches = np.split(np.arange(len(units)), cuts) if len(units) else []
+    threads = Parallel(n_jobs if len(batches) > 1 else 1, require="sharedmem")
+    real, largest = np.full(unit_of_column.max() + 1, -np.inf), np.full(len(Y), -np.inf)
+    for batch, (own, most) in zip(batches, threads(map(delayed(statistics), batches)), strict=True):
+        real[units[batch]], largest = own, np.maximum(largest, most)
     return real, largest[1:]
 
 
-def familywise_p(study: Study, Y: Targets, unit_of_column: Ints) -> Floats:
+def familywise_p(study: Study, Y: Targets, unit_of_column: Ints, n_jobs: int | None = 1) -> Floats:
     """The family-wise p-value of each candidate."""
-    return np.asarray(p_values(*association(study, Y, unit_of_column)))
+    return p_values(*association(study, Y, unit_of_column, n_jobs))

@@ -43,11 +43,17 @@ class Findings:
 
 
 def _tabulate(
-    study: Study, features: Features, tally: Tally, final: Picks, varying: Bools, Y: Targets
+    study: Study,
+    features: Features,
+    tally: Tally,
+    final: Picks,
+    varying: Bools,
+    Y: Targets,
+    n_jobs: int | None,
 ) -> Findings:
     blocks = tally.shared_blocks(final)
     units = np.arange(features.width) if blocks is None else blocks.of_column
-    p = familywise_p(study, Y, units) if len(Y) > 1 else np.full(units.max() + 1, np.nan)
+    p = familywise_p(study, Y, units, n_jobs) if len(Y) > 1 else np.full(units.max() + 1, np.nan)
 
     selection = selection_table(tally, final, features)
     selection["sign"] = selection["sign"] * study.outcome.sign + 0.0  # so that none reads -0
@@ -60,7 +66,9 @@ def _tabulate(
     return Findings(selection.reset_index(drop=True), networks.reset_index(drop=True), stability)
 
 # %% ../../nbs/library/evaluation/findings.ipynb #7c9d3c73
-def find(estimator: BaseEstimator, study: Study, tally: Tally, Y: Targets) -> Findings:
+def find(
+    estimator: BaseEstimator, study: Study, tally: Tally, Y: Targets, n_jobs: int | None = 1
+) -> Findings:
     """Fit the final model, and tabulate its picks with those of the folds in `tally`."""
     if study.features is None:
         return Findings(unknown=tally.unknown)
@@ -70,7 +78,7 @@ def find(estimator: BaseEstimator, study: Study, tally: Tally, Y: Targets) -> Fi
     final = picks_of([fit], X, y)
     findings = Findings(unknown=tally.unknown or final.unknown)
     if findings.unknown is None:
-        findings = _tabulate(study, study.features, tally, final, moments(X)[1] > 0, Y)
+        findings = _tabulate(study, study.features, tally, final, moments(X)[1] > 0, Y, n_jobs)
     findings.choice = fit.choice()
     if rule := fit.rule():
         findings.model = collapse(rule, steps, study, study.features)
