@@ -13,6 +13,7 @@ from .data.connectomes import read_connectomes as read_connectomes
 from .data.datasets import fetch_abide_connectomes as fetch_abide_connectomes
 from .data.datasets import fetch_abide_freesurfer as fetch_abide_freesurfer
 from .data.datasets import fetch_aomic_piop2 as fetch_aomic_piop2
+from .data.datasets import fetch_cni_adhd as fetch_cni_adhd
 from .data.datasets import fetch_economou_prepost as fetch_economou_prepost
 from .data.datasets import fetch_ucla_autism as fetch_ucla_autism
 from .data.freesurfer import read_freesurfer as read_freesurfer

@@ -33,12 +33,18 @@ website:
               - library/core/features.ipynb
               - library/core/splits.ipynb
               - library/core/shuffles.ipynb
+              - library/core/covariates.ipynb
+              - library/core/basis.ipynb
+              - library/core/given_confounds.ipynb
               - library/core/metrics.ipynb
               - library/core/fits.ipynb
               - library/core/outcome.ipynb
               - library/core/continuous.ipynb
+              - library/core/auc_error.ipynb
               - library/core/classes.ipynb
               - library/core/steps.ipynb
+              - library/core/clipping.ipynb
+              - library/core/remove_confounds.ipynb
               - library/core/solvers.ipynb
               - library/core/fitting.ipynb
               - library/core/scaling.ipynb
@@ -121,11 +127,16 @@ website:
               - library/auto/estimators.ipynb
           - section: Results
             contents:
+              - library/results/profile.ipynb
               - library/results/model.ipynb
               - library/results/storage.ipynb
+              - library/results/migration.ipynb
               - library/results/result.ipynb
           - section: Evaluation
             contents:
+              - library/evaluation/structure.ipynb
+              - library/evaluation/duplicates.ipynb
+              - library/evaluation/slips.ipynb
               - library/evaluation/confounds.ipynb
               - library/evaluation/study.ipynb
               - library/evaluation/preprocessing.ipynb

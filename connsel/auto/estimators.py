@@ -113,16 +113,22 @@ class _Auto(Selector):
         return dict(zip(["network", "sis", "cpm", "ridge"], models, strict=True))
 
     def prepare(
-        self, X: Floats, features: Features | None = None, groups: Ints | None = None
+        self,
+        X: Floats,
+        features: Features | None = None,
+        groups: Ints | None = None,
+        removed: Floats | None = None,
     ) -> Solver:
         candidates = dict(self._candidates())
         if self.clusters is None and (features is None or features.nodes is None):
             del candidates["network"]
         solvers, trial = (
-            prepare_all(candidates, X, features, groups),
-            Trial(candidates, X, features, groups),
+            prepare_all(candidates, X, features, groups, removed),
+            Trial(candidates, X, features, groups, removed),
         )
         return SimpleSolver(lambda y: choose(fit_all(solvers, y), trial, y))
+
+    prepare_given = prepare
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Try the candidates and blend the best; inner folds keep `groups` whole."""

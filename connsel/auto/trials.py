@@ -26,10 +26,17 @@ Candidates = Mapping[str, TwoStepEstimator]
 
 
 def prepare_all(
-    candidates: Candidates, X: Floats, features: Features | None, groups: Ints | None
+    candidates: Candidates,
+    X: Floats,
+    features: Features | None,
+    groups: Ints | None,
+    removed: Floats | None,
 ) -> dict[str, Solver]:
     """A solver for each candidate."""
-    return {name: model.prepare(X, features, groups) for name, model in candidates.items()}
+    return {
+        name: model.prepare_given(X, features, groups, removed)
+        for name, model in candidates.items()
+    }
 
 
 def fit_all(solvers: Mapping[str, Solver], y: Any) -> dict[str, Fit]:
@@ -55,8 +62,14 @@ class Trial:
     """Inner cross-validation of `candidates` on one training set. Call it with labels."""
 
     def __init__(
-        self, candidates: Candidates, X: Floats, features: Features | None, groups: Ints | None
+        self,
+        candidates: Candidates,
+        X: Floats,
+        features: Features | None,
+        groups: Ints | None,
+        removed: Floats | None = None,
     ) -> None:
+        self.removed = removed
         self.candidates, self.X, self.features, self.groups = candidates, X, features, groups
         self.classify = all(map(is_classifier, candidates.values()))
         self.folds = deal_folds(len(X), 10 if len(X) < 500 else 5, groups=groups)
@@ -69,8 +82,9 @@ class Trial:
     def solvers(self, fold: int, train: Ints) -> dict[str, Solver]:
         """The candidates, prepared without one fold."""
         groups = None if self.groups is None else self.groups[train]
+        removed = None if self.removed is None else self.removed[train]
         solvers = self.kept.get(fold) or prepare_all(
-            self.candidates, self.X[train], self.features, groups
+            self.candidates, self.X[train], self.features, groups, removed
         )
         if self.keeping:
             self.kept[fold] = solvers

@@ -51,6 +51,8 @@ class MRMRSVM(ShortlistSVM):
     ----------
     n_features : int, default=300
         How many to keep, for each class against the rest if there are over two.
+    class_weight : "balanced" or None, default="balanced"
+        Whether the SVM weighs each class alike, or each subject.
     """
 
     def picker(self, rows: Floats) -> Picker:

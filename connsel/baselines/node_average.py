@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ..core.classes import is_balanced
 from ..core.edges import count_nodes, edge_pairs
 from ..core.features import Features
 from ..core.fits import Fit, LinearFit
@@ -37,10 +38,12 @@ class NodeAverageSVM(Classifier):
     ----------
     diagonal : bool, default=False
         Whether the edges include each node's connection with itself.
+    class_weight : "balanced" or None, default="balanced"
+        Whether the SVM weighs each class alike, or each subject.
     """
 
-    def __init__(self, *, diagonal: bool = False) -> None:
-        self.diagonal = diagonal
+    def __init__(self, *, diagonal: bool = False, class_weight: str | None = "balanced") -> None:
+        self.diagonal, self.class_weight = diagonal, class_weight
 
     def prepare(
         self, X: Floats, features: Features | None = None, groups: Ints | None = None
@@ -50,10 +53,10 @@ class NodeAverageSVM(Classifier):
         averager = node_averager(n_nodes, count_nodes(X.shape[1], True) == n_nodes)[:, edges]
         means = X[:, edges] @ averager.T
         scaling = standardise(means)
-        Z = scaling.rows(means).T
+        Z, balanced = scaling.rows(means).T, is_balanced(self.class_weight)
 
         def solve(codes: Ints) -> Fit:
-            on_nodes = scaling.fit(np.arange(Z.shape[1]), *linear_svm(Z, codes))
+            on_nodes = scaling.fit(np.arange(Z.shape[1]), *linear_svm(Z, codes, balanced=balanced))
             return LinearFit(
                 edges, averager[on_nodes.columns].T @ on_nodes.coef, on_nodes.intercept
             )

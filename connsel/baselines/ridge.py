@@ -22,12 +22,14 @@ from ..core.solvers import Solver, batches
 class RidgeSolver(Solver):
     """Self-tuning ridge for a continuous outcome, or with `classify` for two classes."""
 
-    def __init__(self, X: Floats, groups: Ints | None, classify: bool) -> None:
+    def __init__(
+        self, X: Floats, groups: Ints | None, classify: bool, terms: Floats | None = None
+    ) -> None:
         self.scaling, self.classify = standardise(X), classify
         self.rows = self.scaling.rows(X)
         if is_exact(self.rows):
             self.rows = self.rows.astype(float, copy=False)
-        self.ridge = make_ridge(self.rows, groups)
+        self.ridge = make_ridge(self.rows, groups, terms)
 
     def _tune(self, Y: Targets) -> tuple[Floats, Floats]:
         """For each row of `Y`, the weight of each subject and the intercept."""
@@ -63,9 +65,15 @@ class DenseRidgeRegressor(Regressor):
     """
 
     def prepare(
-        self, X: Floats, features: Features | None = None, groups: Ints | None = None
+        self,
+        X: Floats,
+        features: Features | None = None,
+        groups: Ints | None = None,
+        removed: Floats | None = None,
     ) -> Solver:
-        return RidgeSolver(X, groups, classify=False)
+        return RidgeSolver(X, groups, classify=False, terms=removed)
+
+    prepare_given = prepare
 
 
 class DenseRidgeClassifier(Classifier):
@@ -81,7 +89,13 @@ class DenseRidgeClassifier(Classifier):
     """
 
     def prepare(
-        self, X: Floats, features: Features | None = None, groups: Ints | None = None
+        self,
+        X: Floats,
+        features: Features | None = None,
+        groups: Ints | None = None,
+        removed: Floats | None = None,
     ) -> Solver:
-        solver = RidgeSolver(X, groups, classify=True)
+        solver = RidgeSolver(X, groups, classify=True, terms=removed)
         return OneVsRest(solver.fit, solver.scores)
+
+    prepare_given = prepare

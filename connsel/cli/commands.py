@@ -24,9 +24,13 @@ from ..data.simulate import simulate_connectomes
 from ..results.storage import check_destination, read_model, to_csv
 
 # %% ../../nbs/library/cli/commands.ipynb #7e4ff3cb
-def _say(message: str) -> None:
+def _reworded(message: str) -> str:
     context = click.get_current_context(silent=True)
-    click.echo(message if context is None else with_flags(message, context.command), err=True)
+    return message if context is None else with_flags(message, context.command)
+
+
+def _say(message: str) -> None:
+    click.echo(_reworded(message), err=True)
 
 
 def run(
@@ -53,28 +57,33 @@ def run(
         result = analyse(cohort, target, out, **options)
     if len(result.excluded):
         _say(f"{len(result.excluded):,} left out; the report lists who and why.")
-    click.echo(f"{result!r}\nReport: {out / 'report.html'}")
+    summary = [_reworded(line) if line in result.remarks else line for line in result.summary()]
+    click.echo("\n".join([*summary, f"Report: {out / 'report.html'}"]))
 
 # %% ../../nbs/library/cli/commands.ipynb #884c893a
 def predict(
-    folder: Path, files: list[str], participants: str | None, changes: dict[str, Any]
+    folder: Path,
+    files: list[str],
+    participants: str | None,
+    changes: dict[str, Any],
+    check: bool = True,
 ) -> None:
     """Print the predictions of the model in `folder`, as CSV; `changes` are reading options."""
     model = read_model(folder)
-    if model.confounds and participants is None:
-        raise ValueError(f"The model needs {', '.join(model.confounds)}; give --participants.")
+    if model.needs and participants is None:
+        raise ValueError(f"The model needs {', '.join(model.needs)}; give --participants.")
     reading: dict[str, Any] = {"regions": model.nodes and pd.DataFrame({"name": model.nodes})}
     reading |= (model.reading or {}) | {k: v for k, v in changes.items() if v is not None}
     cohort = read_cohort(files, participants, **reading)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        table = model.predict(cohort)
+        table = model.predict(cohort, check=check)
     for warning in caught:
         _say(f"Warning: {warning.message}")
     for reason, subjects in cohort.excluded.groupby("reason")["subject"]:
         _say(f"Left out ({reason}): {listing(subjects)}.")
     if missing := int(cohort.X.filter(model.fill).isna().to_numpy().sum()):
-        _say(f"{missing:,} missing values were filled with the training mean.")
+        _say(f"{missing:,} missing values were filled with what training would expect.")
     click.echo(to_csv(table.reset_index()), nl=False)
 
 # %% ../../nbs/library/cli/commands.ipynb #133354ac

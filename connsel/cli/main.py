@@ -34,6 +34,10 @@ def _number_or_word(context: Any, parameter: Any, value: str | None) -> int | st
     return int(value) if value and value.isdecimal() else value
 
 
+def _column_or_false(context: Any, parameter: Any, value: str | None) -> str | bool | None:
+    return False if value and value.casefold() == "false" else value
+
+
 def _names(context: Any, parameter: Any, values: tuple[str, ...]) -> list[str] | None:
     return [name.strip() for value in values for name in value.split(",") if name.strip()] or None
 
@@ -49,8 +53,25 @@ def _names(context: Any, parameter: Any, values: tuple[str, ...]) -> list[str] |
 @click.option(
     "--confounds", multiple=True, callback=_names, metavar="A,B", help="Columns to adjust for."
 )
-@click.option("--groups", metavar="COLUMN", help="Families or repeated scans, kept together.")
-@click.option("--sites", metavar="COLUMN", help="Sites: permuted within, and scored apart.")
+@click.option(
+    "--groups",
+    callback=_column_or_false,
+    metavar="COLUMN|False",
+    help="Families or repeated scans, kept together. Evident ones are used unless False.",
+)
+@click.option(
+    "--sites",
+    callback=_column_or_false,
+    metavar="COLUMN|False",
+    help="Subjects are compared within sites. Evident ones are used unless False.",
+)
+@click.option(
+    "--outliers",
+    type=click.Choice(["refuse", "keep"]),
+    default="refuse",
+    help="What to do with an outcome far from all others (refuse).",
+)
+@click.option("--clip", default=True, metavar="True|False", help="Clip extreme features (True).")
 @click.option(
     "--id", "id_column", metavar="COLUMN", help="The ids; by default the column that matches."
 )
@@ -108,13 +129,16 @@ def run_command(
 @click.option("--variable", metavar="NAME", help="Which matrix, if not the one stored in DIR.")
 @click.option("--pre", metavar="ID", help="The first time point, if it has another name now.")
 @click.option("--post", metavar="ID", help="The second time point, likewise.")
+@click.option(
+    "--check", default=True, metavar="True|False", help="Refuse scans of another kind (True)."
+)
 def predict_command(
-    folder: Path, files: tuple[str, ...], participants: str | None, **changes: Any
+    folder: Path, files: tuple[str, ...], participants: str | None, check: bool, **changes: Any
 ) -> None:
     """Apply the model in DIR to new subjects, and print CSV."""
     from connsel.cli.commands import predict
 
-    predict(folder, list(files), participants, changes)
+    predict(folder, list(files), participants, changes, check)
 
 # %% ../../nbs/library/cli/main.ipynb #495eadca
 def main(arguments: list[str] | None = None) -> None:
@@ -132,6 +156,6 @@ def main(arguments: list[str] | None = None) -> None:
     except MemoryError:
         message, status = "There is not enough memory for these data. Try --jobs 1.", 1
     except (ValueError, OSError) as error:
-        message, status = with_flags(str(error), run_command), 1
+        message, status = with_flags(with_flags(str(error), run_command), predict_command), 1
     click.echo(f"Error: {' '.join(message.split())}", err=True)
     sys.exit(status)

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['JOIN', 'OUT_OF_ORDER', 'edge_pairs', 'count_nodes', 'fold_matrix', 'to_edges', 'to_matrix', 'edge_names',
-           'node_names']
+           'node_names', 'positions_by_name']
 
 # %% ../../nbs/library/core/edges.ipynb #59cbeaff
 from collections.abc import Sequence
@@ -104,3 +104,9 @@ def node_names(names: Sequence[str] | None) -> tuple[list[str], bool] | None:
         if edge_names(nodes, diagonal) == list(names):
             return nodes, diagonal
     raise ValueError(OUT_OF_ORDER)
+
+# %% ../../nbs/library/core/edges.ipynb #b8be56e4
+def positions_by_name(names: list[str]) -> dict[str, int]:
+    """The position of each column, under its own name and, for an edge, under its reverse."""
+    reversed_names = {JOIN.join(name.split(JOIN)[::-1]): j for j, name in enumerate(names)}
+    return reversed_names | {name: j for j, name in enumerate(names)}

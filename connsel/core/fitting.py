@@ -36,6 +36,16 @@ class TwoStepEstimator(BaseEstimator):
         """Do the work that needs no labels. Neither the estimator nor `X` is changed."""
         raise NotImplementedError
 
+    def prepare_given(
+        self, X: Floats, features: Features | None, groups: Ints | None, removed: Floats | None
+    ) -> Solver:
+        """As `prepare`, for features from which the columns `removed` were regressed out."""
+        return self.prepare(X, features, groups)
+
+    def kept_columns(self, features: Features) -> Ints:
+        """The columns that are always in the model, beyond which the others are to be tested."""
+        return np.empty(0, int)
+
     def resolve_names(self, features: Features) -> None:
         """Restate options that refer to names, for a pipeline whose steps may drop the names."""
 

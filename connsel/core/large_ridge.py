@@ -13,30 +13,37 @@ from functools import cached_property
 import numpy as np
 
 from .kernels import Bools, Floats, Ints
-from .ridge import PENALTIES, RidgePath
+from .ridge import PENALTIES, RidgePath, with_intercept
 from .splits import deal_folds
 
 # %% ../../nbs/library/core/large_ridge.ipynb #c41daaff
 class Lanczos:
     """A growing basis for each row of `Y`; `times_gram` multiplies rows by the Gram matrix."""
 
-    def __init__(self, times_gram: Callable[[Floats], Floats], Y: Floats, inside: Bools) -> None:
-        self.times_gram, self.inside = times_gram, inside
+    def __init__(
+        self, times_gram: Callable[[Floats], Floats], Y: Floats, inside: Bools, free: Floats
+    ) -> None:
+        self.times_gram, self.inside, self.free = times_gram, inside, free
+        self.to_slopes = np.linalg.pinv(free * inside[:, None], rcond=1e-8).T
         self.rest = self._centred(Y)
         self.lengths = [np.linalg.norm(self.rest, axis=1)]  # of Y, then the off-diagonal of T
         self.diagonal: list[Floats] = []
         self.basis: list[Floats] = []
         self.predictions: list[Floats] = []
 
+    def trend(self, rows: Floats) -> Floats:
+        """For everyone, the fit of the free columns to the subjects inside."""
+        return np.asarray((rows @ self.to_slopes) @ self.free.T)
+
     def _centred(self, rows: Floats) -> Floats:
-        return np.asarray((rows - rows[:, self.inside].mean(axis=1, keepdims=True)) * self.inside)
+        return np.asarray((rows - self.trend(rows)) * self.inside)
 
     def step(self) -> None:
         """Add one vector to each basis."""
         length = self.lengths[-1][:, None]
         vector = self.rest / np.where(length > 0, length, 1)
         product = self.times_gram(vector).astype(float)
-        product -= product[:, self.inside].mean(axis=1, keepdims=True)
+        product -= self.trend(product)
         self.diagonal.append((product * vector).sum(axis=1))
         self.rest = product * self.inside - self.diagonal[-1][:, None] * vector
         self.basis.append(vector)
@@ -69,8 +76,11 @@ MANY_OUTCOMES = 64
 class LargeRidge:
     """Ridge by iteration, for standardised features in `rows` (features by subjects)."""
 
-    def __init__(self, rows: Floats, groups: Ints | None = None) -> None:
+    def __init__(
+        self, rows: Floats, groups: Ints | None = None, terms: Floats | None = None
+    ) -> None:
         self.rows, self.penalties = rows, PENALTIES * len(rows)
+        self.free = with_intercept(terms, rows.shape[1])
         folds = deal_folds(rows.shape[1], TUNING_FOLDS, groups=groups)
         self.held_out = folds == np.abs(np.bincount(folds) - len(folds) / TUNING_FOLDS).argmin()
         if self.held_out.all():
@@ -88,8 +98,8 @@ class LargeRidge:
 
     def _choose(self, Y: Floats) -> tuple[Ints, Floats]:
         """Each row's best penalty, and its scores for the held-out subjects."""
-        lanczos, rows = Lanczos(self._times_gram, Y, ~self.held_out), np.arange(len(Y))
-        wanted = Y[:, self.held_out] - Y[:, ~self.held_out].mean(axis=1, keepdims=True)
+        lanczos, rows = Lanczos(self._times_gram, Y, ~self.held_out, self.free), np.arange(len(Y))
+        wanted = (Y - lanczos.trend(Y))[:, self.held_out]
         chosen, scores = np.full(len(Y), -1), np.empty(wanted.shape)
         while (chosen < 0).any():
             lanczos.step()
@@ -103,7 +113,7 @@ class LargeRidge:
         return chosen, scores
 
     def _duals(self, Y: Floats, chosen: Ints) -> Floats:
-        lanczos = Lanczos(self._times_gram, Y, np.ones(Y.shape[1], bool))
+        lanczos = Lanczos(self._times_gram, Y, np.ones(Y.shape[1], bool), self.free)
         duals, waiting = np.empty(Y.shape), np.ones(len(Y), bool)
         while waiting.any():
             lanczos.step()
@@ -133,6 +143,8 @@ def is_exact(rows: Floats) -> bool:
     return int(min(rows.shape)) <= LARGEST_EXACT
 
 
-def make_ridge(rows: Floats, groups: Ints | None = None) -> RidgePath | LargeRidge:
+def make_ridge(
+    rows: Floats, groups: Ints | None = None, terms: Floats | None = None
+) -> RidgePath | LargeRidge:
     """The ridge solver that suits the shape of `rows` (features by subjects)."""
-    return RidgePath(rows, groups) if is_exact(rows) else LargeRidge(rows, groups)
+    return RidgePath(rows, groups, terms) if is_exact(rows) else LargeRidge(rows, groups, terms)

@@ -139,6 +139,9 @@ def fit_clone(
 ) -> BaseEstimator:
     """A fitted copy of `estimator`, whose inner folds keep `groups` whole."""
     model = clone(estimator)
+    for part in parts_of(model):
+        if getattr(part, "decision_function_shape", None) == "ovo":
+            part.decision_function_shape = "ovr"  # the same fit, with a score for each class
     if features is not None and features.complete:
         for part in parts_of(model):
             if isinstance(part, TwoStepEstimator):

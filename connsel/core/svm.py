@@ -110,23 +110,27 @@ def _interior_point(V: Floats, state: Floats, theta: Floats, tolerance: float) -
             for i in range(n):
                 state[k, i] += 0.995 * length * step[k, i]
 
-# %% ../../nbs/library/core/svm.ipynb #d938c24a
-def linear_svm(Z: Floats, codes: Ints, C: float = 1.0) -> tuple[Floats, float | Floats]:
+# %% ../../nbs/library/core/svm.ipynb #e02d0ffb
+def linear_svm(
+    Z: Floats, codes: Ints, C: float = 1.0, balanced: bool = False
+) -> tuple[Floats, float | Floats]:
     """Weights and intercept of the linear SVM on `Z` (subjects by standardised features).
 
     With more than two classes each is set against the rest, and gets a column of weights.
     """
     n_classes = codes.max() + 1
     if n_classes > 2:
-        each = [linear_svm(Z, (codes == k).astype(int), C) for k in range(n_classes)]
+        each = [linear_svm(Z, (codes == k).astype(int), C, balanced) for k in range(n_classes)]
         return np.column_stack([w for w, _ in each]), np.array([b for _, b in each])
     (n, d), signs = Z.shape, 2.0 * codes - 1
+    weights = (n / (2 * np.bincount(codes)))[codes] if balanced else np.ones(n)
     if d >= n:
-        svc = SVC(kernel="precomputed", C=C, tol=1e-6, random_state=0).fit(Z @ Z.T, signs)
+        svc = SVC(kernel="precomputed", C=C, tol=1e-6, random_state=0)
+        svc.fit(Z @ Z.T, signs, sample_weight=weights)
         dual = np.zeros(n, Z.dtype)
         dual[svc.support_] = svc.dual_coef_[0]
         return (dual @ Z).astype(float), float(svc.intercept_[0])
     V, theta, state = np.empty((n, d + 1)), np.zeros(d + 1), np.ones((4, n))
-    V[:, :d], V[:, d], state[::2] = Z * signs[:, None], signs, C / 2
+    V[:, :d], V[:, d], state[::2] = Z * signs[:, None], signs, C * weights / 2
     _interior_point(V, state, theta, 1e-9 * C)
     return theta[:d], float(theta[d])

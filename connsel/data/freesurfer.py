@@ -208,6 +208,8 @@ def read_freesurfer(
     values = gather(values, rows)
     X = pd.DataFrame(values, people.index, columns, copy=False)
     X.attrs["reading"] = {"atlas": atlas, "pre": pre, "post": post}
+    declared = {piece.atlas for piece, _ in pieces if piece.columns} - {"", "aseg"}
+    X.attrs["atlas"] = ", ".join(sorted(declared)) or None
     described, table = describe_columns([] if is_plain else columns)
     if is_plain:
         return Cohort(X, people, table, "table", **log.close(values))

@@ -18,6 +18,7 @@ from tqdm import tqdm
 
 from ..core.fitting import TwoStepEstimator
 from ..core.kernels import Floats, Targets
+from ..core.outcome import HeldOut
 from ..core.routing import parts_of
 from ..core.solvers import LARGEST_BATCH
 from ..core.splits import Repeat, Split
@@ -62,13 +63,18 @@ class Run:
     """What cross-validation found."""
 
     main: Floats  # the main score: rows of Y, repeats, models
-    scores: list[Floats] = field(default_factory=list)  # for each repeat, with the real outcomes
+    held: list[HeldOut] = field(default_factory=list)  # for each repeat, with the real outcomes
     predicted: list[Targets] = field(default_factory=list)
     tally: Tally = field(default_factory=Tally)
 
 
 def _add_repeat(
-    run: Run, study: Study, scheme: Scheme, Y: Targets, folds: Iterator[tuple[Job, Answer]]
+    run: Run,
+    study: Study,
+    scheme: Scheme,
+    Y: Targets,
+    weights: Floats,
+    folds: Iterator[tuple[Job, Answer]],
 ) -> None:
     """Score one repeat for one range of rows, from the answers of its folds."""
     outcome, n = study.outcome, len(study.subjects)
@@ -77,19 +83,23 @@ def _add_repeat(
     for job, answer in folds:
         if not splits:
             scores = np.zeros((*answer.scores.shape[:2], n, *outcome.score_shape))
+            offsets = np.zeros((len(scores), n))
         splits.append(job.split)
         _, test = job.split
-        scores[:, :, test] = answer.scores
+        scores[:, :, test], offsets[:, test] = answer.scores, answer.offsets
         if answer.predicted is not None:
             predicted[test] = answer.predicted
             run.tally.add(answer.picks)
+
+    rows, sites = slice(job.rows.start, job.rows.stop), study.site_codes
     repeat = Repeat(splits, scheme.repeats[0].equal_folds)
     failed = np.isnan(scores).reshape(len(scores), -1).any(axis=1)
     for model in range(scores.shape[1]):
-        main = outcome.main_scores(Y[job.rows], scores[:, model], repeat)
-        run.main[job.rows, job.repeat, model] = np.where(failed, np.nan, main)
-    if job.rows[0] == 0:
-        run.scores.append(scores[0, 0].copy())
+        held = HeldOut(Y[rows], scores[:, model], repeat, sites, offsets, weights[:, rows])
+        run.main[rows, job.repeat, model] = np.where(failed, np.nan, outcome.main_scores(held))
+    if rows.start == 0:
+        real = scores[:1, 0].copy(), repeat, sites, offsets[:1].copy(), weights[:, :1].copy()
+        run.held.append(HeldOut(Y[:1], *real))
         run.predicted.append(predicted)
 
 # %% ../../nbs/library/evaluation/crossval.ipynb #42bf4a9b
@@ -110,6 +120,8 @@ def cross_validate(
     """Cross-validate `estimator` for each row of outcomes in `Y`."""
     reuses_work = isinstance(estimator, TwoStepEstimator)
     ranges = cut_rows(len(Y), scheme.n_splits, effective_n_jobs(n_jobs), reuses_work)
+    terms = study.terms if study.has_confounds else None
+    weights = study.outcome.weights(Y, terms, study.site_codes)
     worker = Worker(estimator, study, Y, sizes, scheme.dealt_blindly)
     answers = run_jobs(worker, lambda: _jobs(study, scheme, Y, ranges), n_jobs, is_ours(estimator))
     quiet = {} if progress else {"disable": True}
@@ -123,5 +135,5 @@ def cross_validate(
     run = Run(np.empty((len(Y), len(scheme.repeats), 1 + len(sizes))))
     with bar:
         for _, folds in groupby(counted(), lambda pair: (pair[0].rows, pair[0].repeat)):
-            _add_repeat(run, study, scheme, Y, folds)
+            _add_repeat(run, study, scheme, Y, weights, folds)
     return run

@@ -7,27 +7,25 @@ __all__ = ['MAX_PERMUTATIONS', 'MAX_REPEATS', 'MAX_SIZE', 'evaluate']
 
 # %% ../../nbs/library/evaluation/evaluate.ipynb #7863072a
 import secrets
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from functools import partial
 from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from ..core.features import Features
 from ..core.fitting import TwoStepEstimator
-from ..core.kernels import Targets
-from ..core.outcome import score_interval
+from ..core.kernels import Ints, Targets
+from ..core.outcome import uncertainty
 from ..core.routing import parts_of
-from ..core.steps import Covariates
-from ..data.cohort import Cohort
+from ..data.cohort import Cohort, listing
 from .crossval import Run, cross_validate
 from .findings import find
 from connsel.evaluation.folds import (
     Folds,
+    PartedGroup,
     Scheme,
     check_training_sets,
     default_repeats,
@@ -39,12 +37,18 @@ from .permutation import p_values, permuted_outcomes
 from .stability import Tally
 from .study import Study, make_study
 from connsel.evaluation.tables import (
+    confounds_alone,
     fold_table,
+    influence_table,
+    n_folds_of,
+    plain_scores,
     prediction_table,
-    repeat_table,
+    score_table,
     site_table,
     size_table,
 )
+from ..results.model import LinearModel
+from ..results.profile import learn_profile
 from ..results.result import Result
 
 # %% ../../nbs/library/evaluation/evaluate.ipynb #43bcfd8d
@@ -78,7 +82,7 @@ def _seeded(estimator: BaseEstimator, seed: int) -> BaseEstimator:
             part.set_params(random_state=seed)
     return estimator
 
-# %% ../../nbs/library/evaluation/evaluate.ipynb #9391764e
+# %% ../../nbs/library/evaluation/evaluate.ipynb #74163d7d
 def _sizes(estimator: BaseEstimator, sizes: Iterable[int] | int | None) -> list[int]:
     if sizes is None:
         return []
@@ -94,6 +98,11 @@ def _keeps_diagonal(estimator: BaseEstimator) -> bool:
     return any(part.diagonal for part in parts_of(estimator) if isinstance(part, TwoStepEstimator))
 
 
+def _kept_columns(estimator: BaseEstimator, features: Features) -> Ints:
+    ours = [part for part in parts_of(estimator) if isinstance(part, TwoStepEstimator)]
+    return np.array(sorted({j for part in ours for j in part.kept_columns(features)}), int)
+
+
 def _repeats(estimator: BaseEstimator, study: Study, cv: Folds, repeats: int | None) -> int:
     if repeats is not None:
         return _whole("repeats", repeats, 1, MAX_REPEATS)
@@ -102,26 +111,54 @@ def _repeats(estimator: BaseEstimator, study: Study, cv: Folds, repeats: int | N
         return default_repeats(len(study.subjects))
     return 1
 
-# %% ../../nbs/library/evaluation/evaluate.ipynb #947a9586
-def _confounds_only(study: Study, scheme: Scheme) -> dict[str, float] | None:
-    if not study.confounds.terms:
-        return None
-    X = study.confounds.values
-    none = Covariates(X[:, :0], [])
-    alone = replace(study, X=X, features=Features(X.shape[1]), confounds=none, n_missing=0)
-    model = make_pipeline(StandardScaler(), study.outcome.baseline())
-    run = cross_validate(model, alone, scheme, study.outcome.values[None])
-    return dict(repeat_table(alone, scheme, run).mean().to_dict())
+# %% ../../nbs/library/evaluation/evaluate.ipynb #e22132dc
+def _scheme(
+    estimator: BaseEstimator, study: Study, cv: Folds, repeats: int | None, seed: int
+) -> Scheme:
+    """The scheme for `cv`. The study's groups are settled by this, and remarked on."""
+    cv = list(cv) if isinstance(cv, Iterator) else cv
+    n_repeats = _repeats(estimator, study, cv, repeats)
+    try:
+        scheme = make_scheme(study, cv, n_repeats, seed)
+        ending = "and were kept together; groups=False declines that."
+    except PartedGroup:
+        study.groups = study.given_groups
+        scheme = make_scheme(study, cv, n_repeats, seed)
+        ending = "but the splits given as cv part them, so the score may be too high."
+    if study.group_remark:
+        study.remarks.append(f"{study.group_remark}, {ending}")
+    check_training_sets(study, scheme)
+    return scheme
+
+# %% ../../nbs/library/evaluation/evaluate.ipynb #2fb4c0fe
+def _check_scored(
+    estimator: BaseEstimator, study: Study, scheme: Scheme, run: Run, Y: Targets
+) -> None:
+    if np.isnan(run.main[0]).any():
+        raise ValueError(
+            "The score is undefined: the model predicted NaN, or a repeat tests no subjects of "
+            "one site that differ in the outcome."
+        )
+    if run.tally.n_guessed == scheme.n_splits:
+        # Let the estimator say what is wrong with it, if it cannot be fitted to everyone either.
+        find(estimator, study, Tally(unknown="No fold was fitted."), Y)
+        raise ValueError("No training set has enough of each class for the model. Use more folds.")
 
 
-def _interval(study: Study, scheme: Scheme, run: Run) -> tuple[float, float]:
-    influences = np.array(list(map(study.outcome.influences, run.scores, scheme.repeats)))
-    sizes = [(len(train), len(test)) for repeat in scheme.repeats for train, test in repeat.splits]
-    trained, tested = np.sum(sizes, axis=0)
-    score = float(run.main[0, :, 0].mean())
-    return score_interval(study.outcome, score, influences, study.units, 1 + trained / tested)
+def _add_profile(study: Study, model: LinearModel | None) -> None:
+    if study.features is None:
+        return
+    profile = learn_profile(study.X, study.features, list(model.coefficients) if model else [])
+    if model is not None:
+        model.profile = profile.stored()
+    if len(failed := study.subjects[profile.look_failed(study.X, study.features.labels)]):
+        treated = "were clipped" if study.clip else "were used as they are"
+        study.remarks.append(
+            f"The scans of {listing(failed, 10)} have many extreme values, which {treated}; "
+            "check whether they failed."
+        )
 
-# %% ../../nbs/library/evaluation/evaluate.ipynb #bda919cb
+# %% ../../nbs/library/evaluation/evaluate.ipynb #875679d4
 def _result(
     estimator: BaseEstimator,
     study: Study,
@@ -132,41 +169,41 @@ def _result(
     seed: int,
     n_jobs: int | None,
 ) -> Result:
-    main = run.main.mean(axis=1)
-    if np.isnan(main[0]).any():
-        raise ValueError(
-            "The score is undefined: the model predicted NaN, or a repeat tests only one class."
-        )
-    if run.tally.n_guessed == scheme.n_splits:
-        # Let the estimator say what is wrong with it, if it cannot be fitted to everyone either.
-        find(estimator, study, Tally(unknown="No fold was fitted."), Y)
-        raise ValueError("No training set has enough of each class for the model. Use more folds.")
-    repeats, findings = (
-        repeat_table(study, scheme, run),
-        find(estimator, study, run.tally, Y, n_jobs),
-    )
+    _check_scored(estimator, study, scheme, run, Y)
+    findings = find(estimator, study, run.tally, Y, n_jobs)
+    _add_profile(study, findings.model)
     settings = describe_settings(estimator, study, scheme, len(Y) - 1, seed)
-    notes = study.notes + run_notes(study, scheme, run, Y)
+    settings |= {"choice": findings.choice, "no_selection": findings.unknown}
+    notes = study.remarks + study.notes + run_notes(study, scheme, run, Y)
     if findings.unknown:
         notes.append(f"There is no selection: {findings.unknown}")
+
+    main, adjusted = run.main.mean(axis=1), bool(study.covariates.columns)
+    repeats, folds = score_table(study.outcome, run.held, run.predicted), fold_table(study, run)
+    influences = influence_table(study, run)
+    tested = np.unique(np.concatenate([repeat.tested for repeat in scheme.repeats]))
+    error = uncertainty(influences.to_numpy().T, n_folds_of(folds))
     return Result(
         scores=repeats.mean().to_dict(),
-        interval=_interval(study, scheme, run),
-        n_subjects=len(study.subjects),
-        settings=settings | {"choice": findings.choice, "no_selection": findings.unknown},
+        interval=study.outcome.interval(float(main[0, 0]), error, tested),
+        n_subjects=len(tested),
+        settings=settings,
         p_value=float(p_values(main[0, 0], main[1:, 0])) if len(Y) > 1 else None,
         null=main[1:, 0],
         stability=findings.stability,
-        confounds_only=_confounds_only(study, scheme),
+        plain_scores=plain_scores(study, run) if adjusted else None,
+        confounds_only=confounds_alone(study, scheme) if adjusted else None,
+        remarks=study.remarks,
         notes=notes,
         model=findings.model,
-        predictions=prediction_table(study, scheme, run),
+        predictions=prediction_table(study, run),
         selection=findings.selection,
         networks=findings.networks,
         repeats=repeats,
-        folds=fold_table(study, scheme, run),
-        sites=site_table(study, scheme, run),
+        folds=folds,
+        sites=site_table(study, run),
         sizes=size_table(main[:, 1:], sizes),
+        influences=influences,
         excluded=study.excluded,
     )
 
@@ -184,6 +221,8 @@ def evaluate(
     sites: ArrayLike | None = None,
     sizes: Iterable[int] = (),
     positive: object = None,
+    outliers: str = "refuse",
+    clip: bool = True,
     n_jobs: int | None = -1,
     random_state: int | None = 0,
     progress: bool = True,
@@ -212,17 +251,24 @@ def evaluate(
     permutations : int, default=1000
         Up to 100,000; 0 skips all tests.
     confounds : table, optional
-        Numeric and categorical columns, regressed out of `X` inside each training fold. The
-        p-values then test whether `X` tells anything beyond them.
-    groups : array-like, optional
-        Families or repeated scans: together in outer and inner folds, and permuted whole.
-    sites : array-like, optional
-        Outcomes are permuted within sites, and each site is scored. Site differences stay in the
-        score itself unless the site is also a confound, or `cv="sites"`.
+        Numeric and categorical columns. The score and the p-values then say what `X` tells beyond
+        them, whether they act in straight lines, along curves or in pairs.
+    groups : array-like or False, optional
+        Families or repeated scans: together in outer and inner folds, and permuted whole. Groups
+        that are evident from a cohort's columns, from the ids or from near-duplicate scans are
+        added, unless this is False or the splits given as `cv` part them.
+    sites : array-like or False, optional
+        Subjects are then compared, and outcomes permuted, within sites. By default a site or
+        scanner column of a cohort, or of `confounds`, is used; False declines that.
     sizes : iterable of int, optional
         For an estimator with a `size`, further sizes to score from the same searches.
     positive : label, optional
         Of two classes. By default the one that does not read as a control, or else the last.
+    outliers : {"refuse", "keep"}, default="refuse"
+        What to do if a numeric outcome has a value far from all others, as a slip of typing is.
+    clip : bool, default=True
+        Whether feature values far beyond those of the training fold are moved back to its range,
+        so that a rare edge or a failed scan cannot wreck a fit. The two papers did not clip.
     n_jobs : int, default=-1
         Workers, as in joblib. The result does not depend on it.
     random_state : int or None, default=0
@@ -245,11 +291,13 @@ def evaluate(
         groups=groups,
         sites=sites,
         positive=positive,
+        outliers=outliers,
+        clip=clip,
         diagonal=_keeps_diagonal(estimator),
+        kept_columns=partial(_kept_columns, estimator),
     )
     with one_thread():
-        scheme = make_scheme(study, cv, _repeats(estimator, study, cv, repeats), seed)
-        check_training_sets(study, scheme)
+        scheme = _scheme(estimator, study, cv, repeats, seed)
         Y = permuted_outcomes(study, scheme.strata, permutations, seed)
         run = cross_validate(estimator, study, scheme, Y, sizes, n_jobs, progress)
         return _result(estimator, study, scheme, run, Y, sizes, seed, n_jobs)

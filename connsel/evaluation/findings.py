@@ -14,9 +14,10 @@ from sklearn.base import BaseEstimator
 
 from ..core.features import Features
 from ..core.kernels import Bools, Targets, moments
-from .familywise import familywise_p
+from .familywise import association
 from .model import collapse
-from .preprocessing import preprocess
+from .permutation import p_values
+from .preprocessing import make_steps, preprocess
 from connsel.evaluation.stability import (
     Picks,
     Tally,
@@ -53,11 +54,14 @@ def _tabulate(
 ) -> Findings:
     blocks = tally.shared_blocks(final)
     units = np.arange(features.width) if blocks is None else blocks.of_column
-    p = familywise_p(study, Y, units, n_jobs) if len(Y) > 1 else np.full(units.max() + 1, np.nan)
+    real, direction, largest = association(study, Y, units, n_jobs)
+    p = p_values(real, largest) if len(Y) > 1 else np.full(len(real), np.nan)
 
     selection = selection_table(tally, final, features)
-    selection["sign"] = selection["sign"] * study.outcome.sign + 0.0  # so that none reads -0
+    model_sign, towards = selection["sign"], study.outcome.sign
+    selection["sign"] = direction[selection.index] * towards + 0.0  # so that none reads -0
     selection["p_familywise"] = p[selection.index]
+    selection["model_sign"] = model_sign * towards + 0.0
     networks = network_table(tally, blocks)
     networks["p_familywise"] = np.array([p[list(network)].max() for network in networks.index])
 
@@ -73,13 +77,16 @@ def find(
     if study.features is None:
         return Findings(unknown=tally.unknown)
     y, everyone = study.outcome.values, np.arange(len(study.subjects))
-    X, _, steps = preprocess(study, everyone)
-    fit = make_solver(estimator, study, X, everyone).fit(y)
-    final = picks_of([fit], X, y)
+    prepared = preprocess(study, make_steps(study, final=True), everyone)
+    slopes = study.outcome.offset_slopes(y[None], prepared.terms)
+    if slopes is not None:
+        y = y - prepared.terms.values @ slopes[0]
+    fit = make_solver(estimator, study, prepared, everyone).fit(y)
+    final, varying = picks_of([fit], prepared.X, y), moments(prepared.X)[1] > 0
     findings = Findings(unknown=tally.unknown or final.unknown)
     if findings.unknown is None:
-        findings = _tabulate(study, study.features, tally, final, moments(X)[1] > 0, Y, n_jobs)
+        findings = _tabulate(study, study.features, tally, final, varying, Y, n_jobs)
     findings.choice = fit.choice()
     if rule := fit.rule():
-        findings.model = collapse(rule, steps, study, study.features)
+        findings.model = collapse(rule, slopes, prepared, study, study.features)
     return findings

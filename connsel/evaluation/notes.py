@@ -49,7 +49,11 @@ def describe_settings(
         "fold_weights": "equal" if scheme.repeats[0].equal_folds else "pairs",
         "repeats": len(scheme.repeats),
         "permutations": permutations,
-        "confounds": study.confounds.names,
+        "confounds": study.confounds,
+        "covariates": list(study.covariates.columns),
+        "kept": [study.features.labels[j] for j in study.always_kept] if study.features else [],
+        "clip": bool(study.clip and study.features),
+        "n_analysed": len(study.subjects),
         "n_groups": None if study.groups is None else int(study.groups.max() + 1),
         "n_sites": len(study.site_names) or None,
         "random_state": seed,
@@ -57,23 +61,24 @@ def describe_settings(
 
 # %% ../../nbs/library/evaluation/notes.ipynb #78233561
 def _unseen_levels(study: Study, scheme: Scheme) -> list[str]:
-    trains = [train for repeat in scheme.repeats for train, _ in repeat.splits]
-    seen = np.all([study.confounds.values[train].any(axis=0) for train in trains], axis=0)
-    unseen = [term for term, ok in zip(study.confounds.terms, seen, strict=True) if not ok]
-    return [f"{name} {level}" for name, level in unseen if level is not None]
-
-
-def _sites_remain(study: Study) -> bool:
-    """Whether there are sites whose differences the confounds do not remove."""
-    if not study.confounds.terms:
-        return len(study.site_names) > 1
-    removed = np.linalg.matrix_rank(study.confounds.scaled())
-    return bool(np.linalg.matrix_rank(study.nuisance()) > removed + 1)
+    splits, unseen = [split for repeat in scheme.repeats for split in repeat.splits], []
+    for name in filter(study.covariates.is_category, study.covariates.columns):
+        levels, codes = np.unique(study.covariates.columns[name], return_inverse=True)
+        absent = {
+            code for train, test in splits for code in np.setdiff1d(codes[test], codes[train])
+        }
+        unseen += [f"{name} {levels[code]}" for code in sorted(absent)]
+    return unseen
 
 # %% ../../nbs/library/evaluation/notes.ipynb #e4edecb8
 def run_notes(study: Study, scheme: Scheme, run: Run, Y: Targets) -> list[str]:
     """Sentences on whatever was unusual in a run."""
-    notes = study.outcome.notes(scheme.repeats)
+    notes = study.outcome.notes(run.held)
+    if study.n_missing:
+        notes.append(
+            f"{study.n_missing:,} missing feature values were filled with the value that the "
+            "training fold would expect."
+        )
     if empty := run.tally.n_selected.count(0):
         notes.append(
             f"Nothing was selected in {empty} of {scheme.n_splits} folds, which "
@@ -87,10 +92,6 @@ def run_notes(study: Study, scheme: Scheme, run: Run, Y: Targets) -> list[str]:
     if unseen := _unseen_levels(study, scheme):
         notes.append(
             f"Levels unseen in a training fold got the average adjustment: {listing(unseen)}."
-        )
-    if scheme.cv != "sites" and _sites_remain(study):
-        notes.append(
-            "The p-value allows for sites, but the score includes any differences between them."
         )
     if len(Y) > 1 and np.isclose(Y[1:], Y[0], atol=0).mean() > 0.95:
         notes.append(

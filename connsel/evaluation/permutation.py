@@ -8,9 +8,9 @@ __all__ = ['TIE', 'SMALLEST_STRATUM', 'p_values', 'permuted_outcomes']
 # %% ../../nbs/library/evaluation/permutation.ipynb #09ff04ab
 import numpy as np
 
+from ..core.covariates import Covariates
 from ..core.kernels import Floats, Ints, Targets
 from ..core.shuffles import exchange_blocks, shuffle
-from ..core.steps import Covariates
 from .study import Study
 
 # %% ../../nbs/library/evaluation/permutation.ipynb #ec0ce074
@@ -28,10 +28,10 @@ SMALLEST_STRATUM = 4  # subjects, on average
 
 def _within_levels(confounds: Covariates, strata: Ints) -> Ints:
     """`strata`, split by each categorical confound that leaves them large enough."""
-    categories = dict.fromkeys(term.name for term in confounds.terms if term.level is not None)
-    for columns in sorted(map(confounds.columns, categories), key=len, reverse=True):
-        level = confounds.values[:, columns].argmax(axis=1)
-        finer = np.unique(strata * len(columns) + level, return_inverse=True)[1]
+    names = filter(confounds.is_category, confounds.columns)
+    categories = [np.unique(confounds.columns[name], return_inverse=True)[1] for name in names]
+    for level in sorted(categories, key=np.max, reverse=True):
+        finer = np.unique(strata * (level.max() + 1) + level, return_inverse=True)[1]
         if SMALLEST_STRATUM * (finer.max() + 1) <= len(finer):
             strata = finer
     return strata
@@ -43,8 +43,8 @@ def permuted_outcomes(study: Study, strata: Ints, count: int, seed: int) -> Targ
     if count == 0:
         return y[None]
     if outcome.keeps_categories:
-        strata = _within_levels(study.confounds, strata)
+        strata = _within_levels(study.covariates, strata)
     blocks = exchange_blocks(strata, study.groups)
-    if study.confounds.terms:
-        return np.vstack([y, outcome.permute_given(study.nuisance(), blocks, count, rng)])
+    if study.has_confounds:
+        return np.vstack([y, outcome.permute_given(study.terms, blocks, count, rng)])
     return np.vstack([y, y[shuffle(blocks, len(y), count, rng)]])

@@ -7,23 +7,33 @@ __all__ = ['CONTROL', 'FEWEST_SUBJECTS', 'Study', 'positive_code', 'make_study']
 
 # %% ../../nbs/library/evaluation/study.ipynb #25342786
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from ..core.basis import Terms, learn_basis
 from ..core.classes import Binary, Multiclass, encode_classes
 from ..core.continuous import Continuous
+from ..core.covariates import Covariates
 from ..core.features import Features, as_table
 from ..core.kernels import Bools, Floats, Ints
 from ..core.outcome import Outcome
-from ..core.steps import Covariates
-from ..data.alignment import align, level_name, reading_of, tidy
+from ..data.alignment import align, atlas_of_table, level_name, reading_of, tidy
 from ..data.cells import as_text
 from ..data.cohort import Cohort, listing, plain
-from .confounds import encode_confounds
+from .confounds import choose_covariates
+from .duplicates import near_duplicates
+from connsel.evaluation.slips import (
+    check_outcome_is_no_feature,
+    describe_far_out,
+    empty_scans,
+)
+from .structure import groups_in_columns, groups_in_ids, join_groups
 
 # %% ../../nbs/library/evaluation/study.ipynb #511e87b8
 @dataclass
@@ -34,15 +44,23 @@ class Study:
     features: Features | None  # None if X is no table
     subjects: pd.Index
     outcome: Outcome
-    confounds: Covariates
+    covariates: Covariates  # the sites, the confounds and the columns that are always kept
     kept: Bools  # which of the subjects given are here
     excluded: pd.DataFrame
+    confounds: list[str] = field(default_factory=list)  # those that the user named
+    always_kept: Ints = field(default_factory=lambda: np.empty(0, int))  # columns of X
     groups: Ints | None = None
+    given_groups: Ints | None = None  # without those that were inferred
     sites: Ints | None = None
     site_names: list[str] = field(default_factory=list)
+    sites_were_given: bool = False
+    clip: bool = True
     n_missing: int = 0
     reading: dict[str, str] | None = None  # how the features were read from files
+    atlas: str | None = None  # the cortical atlas that the files declared
     notes: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)  # notes for the first lines of the result
+    group_remark: str | None = None  # what was inferred about groups
 
     @property
     def units(self) -> Ints:
@@ -51,17 +69,22 @@ class Study:
 
     @property
     def site_codes(self) -> Ints:
-        """The site of each subject; one site for all if none were given."""
+        """The site of each subject; one site for all if there are none."""
         return np.zeros(len(self.subjects), int) if self.sites is None else self.sites
+
+    @property
+    def has_confounds(self) -> bool:
+        """Whether there is any covariate besides the sites."""
+        return len(self.covariates.columns) > (len(self.site_names) > 1)
+
+    @cached_property
+    def terms(self) -> Terms:
+        """The terms of the covariates, learned from everyone: for the tests, never for a fold."""
+        return learn_basis(self.covariates).terms(self.covariates)
 
     def rows(self, which: Ints) -> Any:
         """A copy of some subjects' features."""
         return _take(self.X, which)
-
-    def nuisance(self) -> Floats:
-        """A column for each site, or a constant, and then one for each confound term."""
-        sites = self.site_codes
-        return np.hstack([np.eye(sites.max() + 1)[sites], self.confounds.scaled()])
 
 
 def _take(X: Any, rows: Ints) -> Any:
@@ -141,7 +164,7 @@ def _count_missing(X: Floats, features: Features) -> int:
         raise ValueError(f"X has infinite values in column(s) {where}. Replace them by NaN.")
     return int(np.isnan(X[:, suspects]).sum())
 
-# %% ../../nbs/library/evaluation/study.ipynb #6e8e3a6f
+# %% ../../nbs/library/evaluation/study.ipynb #4d4bbd3b
 def _named_columns(cohort: Cohort, values: Any) -> Any:
     """The cohort's columns if `values` names some; otherwise `values`."""
     names = [values] if isinstance(values, str) else values
@@ -158,7 +181,7 @@ def _columns(X: Any, given: dict[str, Any], subjects: pd.Index) -> dict[str, pd.
     for name, values in given.items():
         if isinstance(X, Cohort):
             values = _named_columns(X, values)
-        if values is None or (name == "confounds" and np.size(values) == 0):
+        if values is None or values is False or (name == "confounds" and np.size(values) == 0):
             continue
         table = align(values, subjects, name).rename(columns={"0": name})
         if name != "confounds" and table.shape[1] != 1:
@@ -170,31 +193,72 @@ def _columns(X: Any, given: dict[str, Any], subjects: pd.Index) -> dict[str, pd.
         raise ValueError("y is needed: an outcome for each subject.")
     return tables
 
-# %% ../../nbs/library/evaluation/study.ipynb #3b680d2b
+# %% ../../nbs/library/evaluation/study.ipynb #cf1ce18b
 FEWEST_SUBJECTS = 4
 
 
-def _complete(X: Any, columns: dict[str, pd.DataFrame]) -> tuple[Bools, pd.DataFrame]:
-    """Which subjects have every column, and who is left out and why."""
+def _complete(X: Any, columns: dict[str, pd.DataFrame], empty: Bools) -> tuple[Bools, pd.DataFrame]:
+    """Which subjects have a scan and every column, and who is left out and why."""
     absent = pd.concat(columns.values(), axis=1).isna()
-    kept = ~absent.to_numpy().any(axis=1)
+    kept = ~(absent.to_numpy().any(axis=1) | empty)
     if kept.sum() < FEWEST_SUBJECTS:
         raise ValueError(
-            f"Only {kept.sum()} of {len(kept)} subjects have all of "
+            f"Only {kept.sum()} of {len(kept)} subjects have a scan and all of "
             f"{listing(absent.columns)}; at least {FEWEST_SUBJECTS} are needed."
         )
     reasons = X.excluded.to_numpy().tolist() if isinstance(X, Cohort) else []
     for subject, row in absent[~kept].iterrows():
-        reasons.append((str(subject), f"no value for {listing(row.index[row].unique())}"))
+        lacking = f"no value for {listing(row.index[row].unique())}"
+        reasons.append((str(subject), lacking if row.any() else "an empty scan"))
     return kept, pd.DataFrame(reasons, columns=["subject", "reason"], dtype=str)
 
+# %% ../../nbs/library/evaluation/study.ipynb #a36ec8ba
+def _add_evident_groups(study: Study, people: pd.DataFrame) -> None:
+    sources: dict[str, Ints | None] = {
+        f"the column {name}": groups for name, groups in groups_in_columns(people).items()
+    }
+    sources["repeated ids"] = groups_in_ids(study.subjects)
+    if study.features is not None:
+        sources["near-duplicate scans"] = near_duplicates(study.X)
+    used = []
+    for source, groups in sources.items():
+        if groups is not None:
+            joined = join_groups([study.units, groups])
+            if joined.max() < study.units.max():
+                study.groups = joined
+                used.append(source)
+    if used:
+        related = study.subjects[np.bincount(study.units)[study.units] > 1]
+        study.group_remark = (
+            f"{len(related):,} scans ({listing(related, 4)}) are related, judging by "
+            f"{' and '.join(used)}"
+        )
 
-def _describe(confounds: Covariates) -> str:
-    kinds = {name: "numeric" if level is None else "categorical" for name, level in confounds.terms}
-    listed = ", ".join(f"{name} ({kind})" for name, kind in kinds.items())
-    return f"Regressed out inside each training fold: {listed}."
+# %% ../../nbs/library/evaluation/study.ipynb #4735b937
+def _check_answerable(study: Study) -> None:
+    if not study.covariates.columns:
+        return
+    names, target = list(study.covariates.columns), study.outcome.name
+    if study.terms.n_plain > len(study.subjects) - FEWEST_SUBJECTS:
+        raise ValueError(
+            f"{listing(names)} take {study.terms.n_plain} terms, which leaves nothing of "
+            f"{len(study.subjects)} subjects. Use fewer confounds or sites."
+        )
+    if study.outcome.is_determined(study.terms, study.site_codes):
+        advice = " If you accept that, give sites=False." if study.sites is not None else ""
+        raise ValueError(
+            f"{target} is determined by {listing(names)}: no subjects are alike in that and differ "
+            f"in {target}, so whatever a model found could be either.{advice}"
+        )
 
-# %% ../../nbs/library/evaluation/study.ipynb #d35d6ed2
+
+def _check_outliers(y: pd.Series, outliers: str) -> None:
+    if outliers not in ("refuse", "keep"):
+        raise ValueError(f'outliers must be "refuse" or "keep", not {outliers!r}.')
+    if outliers == "refuse" and (sentence := describe_far_out(y)):
+        raise ValueError(f'{sentence} Correct it, or if it is right give outliers="keep".')
+
+# %% ../../nbs/library/evaluation/study.ipynb #3ee9f6b6
 def make_study(
     X: Cohort | ArrayLike,
     y: ArrayLike,
@@ -204,35 +268,47 @@ def make_study(
     groups: ArrayLike | None = None,
     sites: ArrayLike | None = None,
     positive: object = None,
+    outliers: str = "refuse",
+    clip: bool = True,
     diagonal: bool = False,
+    kept_columns: Callable[[Features], Ints] | None = None,
 ) -> Study:
     """Check and align the arguments of `evaluate`."""
     table, features, subjects = _features(X, diagonal)
     given = {"y": y, "confounds": confounds, "groups": groups, "sites": sites}
-    columns = _columns(X, given, subjects)
-    kept, excluded = _complete(X, columns)
+    columns, always_kept = _columns(X, given, subjects), np.empty(0, int)
+    if features is None and "confounds" in columns:
+        raise ValueError("Confounds can be removed only from a table or a stack of matrices.")
+
+    empty = np.zeros(len(subjects), bool) if features is None else empty_scans(table)
+    kept, excluded = _complete(X, columns, empty)
     if not kept.all():
         table = _take(table, np.flatnonzero(kept))
         columns = {name: column[kept] for name, column in columns.items()}
     target = columns["y"].iloc[:, 0]
     outcome = _classes(target, positive) if classify else _numbers(target)
-    no_confounds = Covariates(np.empty((len(target), 0)), [])
-    study = Study(table, features, subjects[kept], outcome, no_confounds, kept, excluded)
-    study.reading = reading_of(X)
-    study.notes = list(X.notes) if isinstance(X, Cohort) else []
-    if "groups" in columns:
-        study.groups = pd.factorize(columns["groups"].iloc[:, 0], sort=True)[0]
-    if "sites" in columns:
-        study.sites, levels = pd.factorize(columns["sites"].iloc[:, 0], sort=True)
+    if not classify:
+        _check_outliers(target, outliers)
+
+    if features is not None and kept_columns and len(always_kept := kept_columns(features)):
+        labels = [features.labels[j] for j in always_kept]
+        columns["kept"] = pd.DataFrame(table[:, always_kept], target.index, labels)
+    people = X.participants[kept] if isinstance(X, Cohort) else pd.DataFrame(index=target.index)
+    chosen = choose_covariates(columns, people, infer_sites=sites is None)
+    study = Study(table, features, subjects[kept], outcome, chosen.covariates, kept, excluded)
+    study.confounds, study.always_kept, study.clip = chosen.confounds, always_kept, clip
+    study.reading, study.atlas, study.remarks = reading_of(X), atlas_of_table(X), chosen.remarks
+    study.notes = [*(X.notes if isinstance(X, Cohort) else []), *chosen.notes]
+    if chosen.sites is not None:
+        study.sites, levels = pd.factorize(chosen.sites, sort=True)
         study.site_names = [level_name(level) for level in levels]
-    if "confounds" in columns:
-        if features is None:
-            raise ValueError("Confounds can be removed only from a table or a stack of matrices.")
-        study.confounds = encode_confounds(columns["confounds"], columns.get("sites"), columns["y"])
-        study.notes.append(_describe(study.confounds))
-    if features is not None and (n_missing := _count_missing(table, features)):
-        study.n_missing = n_missing
-        study.notes.append(
-            f"{n_missing:,} missing feature values were filled with the training fold's mean."
-        )
+        study.sites_were_given = "sites" in columns
+    if features is not None:
+        study.n_missing = _count_missing(table, features)
+        check_outcome_is_no_feature(table, features, target)
+    if "groups" in columns:
+        study.groups = study.given_groups = pd.factorize(columns["groups"].iloc[:, 0], sort=True)[0]
+    if groups is not False:
+        _add_evident_groups(study, people)
+    _check_answerable(study)
     return study

@@ -16,22 +16,23 @@ from sklearn.base import BaseEstimator
 
 from ..core.adapters import ModelSolver
 from ..core.fitting import TwoStepEstimator
+from ..core.given_confounds import times_matrix
 from ..core.kernels import Floats, Ints, Targets
 from ..core.solvers import SizedSolver, Solver
 from ..core.splits import Split
-from .preprocessing import preprocess
+from .preprocessing import Prepared, make_steps, preprocess
 from .stability import Picks, picks_of
 from .study import Study
 
 # %% ../../nbs/library/evaluation/worker.ipynb #5da1b32c
-def make_solver(estimator: BaseEstimator, study: Study, X: Any, train: Ints) -> Solver:
-    """The solver of `estimator` for the preprocessed training rows `X`."""
+def make_solver(estimator: BaseEstimator, study: Study, prepared: Prepared, train: Ints) -> Solver:
+    """The solver of `estimator` for the `prepared` training subjects."""
     groups = None if study.groups is None else study.groups[train]
     if not isinstance(estimator, TwoStepEstimator):
-        return ModelSolver(estimator, X, study.outcome, study.features, groups)
+        return ModelSolver(estimator, prepared.X, study.outcome, study.features, groups)
     if study.features is None:
         raise ValueError("X must be a table, or a stack of shape (subjects, nodes, nodes).")
-    return estimator.prepare(X, study.features, groups)
+    return estimator.prepare_given(prepared.X, study.features, groups, prepared.removed)
 
 # %% ../../nbs/library/evaluation/worker.ipynb #4cfabbc8
 @dataclass
@@ -48,6 +49,7 @@ class Answer:
     """The test scores of a job; for the real outcomes also the predictions and the picks."""
 
     scores: Floats  # rows of Y, models, test subjects, and perhaps classes
+    offsets: Floats  # rows of Y, test subjects: the part of the scores that the confounds give
     predicted: Targets | None = None
     picks: Picks | None = None
 
@@ -70,12 +72,29 @@ class Worker:
 
     def __call__(self, job: Job) -> Answer:
         (train, test), outcome = job.split, self.study.outcome
-        X, X_test, _ = preprocess(self.study, train, test)
-        solver = make_solver(self.estimator, self.study, X, train)
-        Y, units = self.Y[job.rows].take(train, axis=1), self.study.units[train]
+        prepared = preprocess(self.study, make_steps(self.study), train, test)
+        solver = make_solver(self.estimator, self.study, prepared, train)
+        Y = self.Y[job.rows].take(train, axis=1)
+        slopes = outcome.offset_slopes(Y, prepared.terms)
+        if slopes is None:
+            return self._answer(job, solver, prepared, Y)
+
+        answer = self._answer(
+            job, solver, prepared, Y - times_matrix(slopes, prepared.terms.values.T)
+        )
+        answer.offsets = times_matrix(slopes, prepared.test_terms.values.T)
+        answer.scores += answer.offsets[:, None]
+        if answer.predicted is not None:
+            answer.predicted = answer.predicted + answer.offsets[0]
+        return answer
+
+    def _answer(self, job: Job, solver: Solver, prepared: Prepared, Y: Targets) -> Answer:
+        (train, test), outcome = job.split, self.study.outcome
+        X, X_test, units = prepared.X, prepared.X_test, self.study.units[train]
         fit_for = outcome.can_fit(Y, units)
         may_refuse = ~outcome.can_fit(Y, units, spare=SCARCE) & self.dealt_blindly
-        answer = Answer(np.zeros((len(Y), 1 + len(self.sizes), len(test), *outcome.score_shape)))
+        shape = len(Y), 1 + len(self.sizes), len(test), *outcome.score_shape
+        answer = Answer(np.zeros(shape), offsets=np.zeros((len(Y), len(test))))
 
         has_real = job.rows[0] == 0
         if has_real:

@@ -83,8 +83,8 @@ def sign_key(result: Any, signs: Any) -> list[Line2D]:
     positive = result.settings["positive"]
     goal = literal(f"high {result.settings['target']}" if positive is None else positive, 30)
     meanings = {
-        RED: f"higher predicts {goal}",
-        BLUE: f"lower predicts {goal}",
+        RED: f"higher with {goal}",
+        BLUE: f"lower with {goal}",
         GREEN: "no clear direction",
     }
     used = sign_colours(signs)

@@ -13,8 +13,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from sklearn.metrics import roc_curve
 
-from ..core.classes import auc_parts
-from ..core.kernels import Bools, Floats, Ints
+from ..core.auc_error import auc_parts
+from ..core.kernels import Floats, Ints
+from ..core.metrics import Contrast
 from ..core.splits import Repeat
 from connsel.plots.canvas import (
     BLUE,
@@ -28,30 +29,37 @@ from connsel.plots.canvas import (
     canvas,
     literal,
 )
-from ..results.result import CHANCE, METRIC_NAMES, Result
+from ..results.result import CHANCE, METRIC_NAMES, Result, covariate_words
 
 # %% ../../nbs/library/plots/scores.ipynb #d38eb7e2
 _ALARMS = np.linspace(0, 1, 1001)
 
 
-def _parts(result: Result, rows: pd.DataFrame, is_case: Bools) -> list[tuple[Ints, float]]:
-    """The sets of one repeat's subjects that get a curve each, with their weights."""
+def _parts(result: Result, rows: pd.DataFrame, contrast: Contrast) -> list[tuple[Ints, float]]:
+    """The sets of one repeat's subjects that get a curve each, with their shares."""
     tests = list(rows.groupby("fold").indices.values())
     weights = result.settings.get("fold_weights")
     n_classes = rows.groupby("fold")["observed"].nunique()
     if weights is None and n_classes.min() < rows["observed"].nunique():
         return [(np.arange(len(rows)), 1.0)]  # a result without this setting was scored so
-    return auc_parts(is_case, Repeat([(test[:0], test) for test in tests], weights != "pairs"))
+    return auc_parts(contrast, Repeat([(test[:0], test) for test in tests], weights != "pairs"))
 
 
 def _mean_curve(result: Result, label: object, column: str) -> Floats:
-    """The sensitivity for one class at each of `_ALARMS`, averaged over folds and repeats."""
-    total = np.zeros(len(_ALARMS))
-    for _, rows in result.predictions.groupby("repeat"):
+    """The sensitivity for one class at each of `_ALARMS`, averaged as the AUC is."""
+    total, plain = np.zeros(len(_ALARMS)), np.ones(len(result.predictions))
+    table = result.predictions.assign(
+        site=pd.factorize(result.predictions.get("site", plain))[0],
+        weight=result.predictions.get(column.replace("score", "weight", 1), plain),
+    )
+    for _, rows in table.groupby("repeat"):
         is_case, scores = (rows["observed"] == label).to_numpy(), rows[column].to_numpy()
-        for part, weight in _parts(result, rows, is_case):
-            total += weight * np.interp(_ALARMS, *roc_curve(is_case[part], scores[part])[:2])
-    return np.asarray(total / result.predictions["repeat"].nunique())
+        weights = rows["weight"].to_numpy()
+        contrast = Contrast(is_case[None], scores[None], weights[None], rows["site"].to_numpy())
+        for part, share in _parts(result, rows, contrast):
+            alarms, hits, _ = roc_curve(is_case[part], scores[part], sample_weight=weights[part])
+            total += share * np.interp(_ALARMS, alarms, hits)
+    return np.asarray(total / table["repeat"].nunique())
 
 # %% ../../nbs/library/plots/scores.ipynb #92e483da
 def roc(result: Result, *, ax: Axes | None = None) -> Axes:
@@ -94,6 +102,8 @@ def roc(result: Result, *, ax: Axes | None = None) -> Axes:
 def predictions(result: Result, *, ax: Axes | None = None) -> Axes:
     """Draw each subject's held-out prediction against the measured outcome.
 
+    With sites or confounds, what those predict is first subtracted from both.
+
     Parameters
     ----------
     result : Result
@@ -106,8 +116,13 @@ def predictions(result: Result, *, ax: Axes | None = None) -> Axes:
     """
     if result.settings["classes"]:
         raise ValueError("Predicted against measured needs a numeric outcome. For classes use roc.")
-    ax, subjects = canvas(ax, 3.2), result.predictions.groupby("subject", sort=False)
-    measured, predicted = subjects["observed"].first(), subjects["predicted"]
+    table, beyond = result.predictions.copy(), ""
+    if "from_confounds" in table:
+        beyond = f"\nbeyond the {covariate_words(result)}"
+        for column in ("observed", "predicted"):
+            table[column] -= table["from_confounds"]
+    ax, subjects = canvas(ax, 3.2), table.groupby("subject", sort=False)
+    measured, predicted = subjects["observed"].mean(), subjects["predicted"]
     ax.scatter(
         measured, predicted.mean(), s=np.clip(1500 / len(measured), 5, 20), c=BLUE, alpha=0.7, lw=0
     )
@@ -120,7 +135,7 @@ def predictions(result: Result, *, ax: Axes | None = None) -> Axes:
         xlim=span,
         ylim=span,
         aspect="equal",
-        xlabel=f"Measured {target}",
+        xlabel=f"Measured {target}{beyond}",
         ylabel=f"Predicted {target}",
     )
     ax.set_title("q² {q2:.2f},  r {r:.2f},  RMSE {rmse:.3g}".format(**result.scores), size=NORMAL)

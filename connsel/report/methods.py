@@ -9,7 +9,7 @@ __all__ = ['REFERENCES', 'DESCRIPTIONS', 'methods_text']
 from importlib.metadata import version
 from typing import Any
 
-from ..results.result import Result
+from ..results.result import Result, covariate_words
 
 # %% ../../nbs/library/report/methods.ipynb #1a4795c7
 REFERENCES = {
@@ -22,6 +22,8 @@ REFERENCES = {
     "dimensional feature space. J R Stat Soc B 70(5).",
     "Freedman and Lane, 1983": "Freedman D, Lane D (1983). A nonstochastic interpretation of "
     "reported significance levels. J Bus Econ Stat 1(4).",
+    "Li et al., 2018": "Li F, Morgan KL, Zaslavsky AM (2018). Balancing covariates via propensity "
+    "score weighting. J Am Stat Assoc 113(521).",
     "Nadeau and Bengio, 2003": "Nadeau C, Bengio Y (2003). Inference for the generalization "
     "error. Machine Learning 52.",
     "Shen et al., 2017": "Shen X, et al. (2017). Using connectome-based predictive modeling to "
@@ -41,7 +43,8 @@ def _network(options: dict[str, Any]) -> str:
         criterion, final = "correlation of summed single-edge regressions", "a ridge regression"
     else:
         criterion = f"{options['criterion'].replace('_', ' ')} of a nearest-mean classifier"
-        final = options["classifier"] or "a linear support vector machine (C = 1)"
+        balanced = ", classes weighted equally" if options.get("class_weight") else ""
+        final = options["classifier"] or f"a linear support vector machine (C = 1{balanced})"
     between = clusters.get(options["clusters"], "predefined regions")
     return (
         f"Edges were {'standardised and ' * options['standardise']}grouped into "
@@ -104,10 +107,43 @@ def _validation(result: Result) -> list[str]:
         sentences.append(
             f"The {s['n_groups']} groups of related scans were kept whole in all folds."
         )
+    return sentences
+
+
+def _preprocessing_of_format_1(s: dict[str, Any]) -> list[str]:
+    sentences = []
     if s["n_missing"]:
         sentences.append("Missing feature values were replaced by the training mean.")
     if names := ", ".join(s["confounds"]):
         sentences.append(f"The linear effects of {names} were regressed out of each feature.")
+    return sentences
+
+
+def _preprocessing(result: Result) -> list[str]:
+    s, sentences = result.settings, []
+    if result.definitions == 1:
+        return _preprocessing_of_format_1(s)
+    if s["clip"]:
+        sentences.append(
+            "Feature values beyond a wide fence (about five standard deviations, estimated "
+            "robustly) were set to the most extreme training value within it."
+        )
+    if names := ", ".join(s["covariates"]):
+        sentences.append(
+            f"We allowed for {names}, with natural splines and pairwise interactions where the "
+            "sample permitted. Their effects were regressed out of each feature, with slopes "
+            "shrunk according to the evidence for them."
+        )
+        sentences.append(
+            "Cases were compared with controls"
+            + " of the same site" * bool(s["n_sites"])
+            + " under overlap weights (Li et al., 2018)."
+            if s["classes"]
+            else "The model was fitted to what they left of the outcome, and q² was taken "
+            "relative to their own prediction."
+        )
+    if s["n_missing"]:
+        sentences.append("Missing feature values were replaced by their expected training value.")
     return sentences
 
 
@@ -116,14 +152,16 @@ def _test(result: Result) -> list[str]:
     if not s["permutations"]:
         return []
     how = " within sites" * bool(s["n_sites"]) + ", moving groups whole" * bool(s["n_groups"])
-    if s["confounds"] and s["classes"]:
+    conditional = covariate_words(result) not in ("", "sites")
+    if conditional and s["classes"]:
         how += ", conditional on a logistic model of the confounds (Berrett et al., 2020)"
-    elif s["confounds"]:
+    elif conditional:
         how += ", keeping the part that the confounds predict (Freedman and Lane, 1983)"
+    statistic = "marginal" if result.definitions == 1 else "studentised marginal"
     return [
         "Significance was assessed by refitting the whole procedure to "
         f"{s['permutations']:,} permutations of the outcome{how}.",
-        "Family-wise p-values compare each finding's marginal association with the "
+        f"Family-wise p-values compare each finding's {statistic} association with the "
         "largest among all candidates in the same permutations, under the null that none "
         "is associated.",
     ]
@@ -133,11 +171,14 @@ def methods_text(result: Result) -> tuple[str, list[str]]:
     """A methods paragraph for a manuscript, and the references that it cites."""
     s = result.settings
     features = f" from {s['n_features']:,} features" if s["n_features"] else ""
+    n = s.get("n_analysed", result.n_subjects)
+    tested = f", of whom {result.n_subjects:,} were tested" if n != result.n_subjects else ""
     opening = (
-        f"We predicted {s['target']}{features} in {result.n_subjects:,} subjects, using "
+        f"We predicted {s['target']}{features} in {n:,} subjects{tested}, using "
         f"connsel {version('connsel')}."
     )
+    model = _model(s["estimator"], s["options"])
     paragraph = " ".join(
-        [opening, _model(s["estimator"], s["options"]), *_validation(result), *_test(result)]
+        [opening, model, *_validation(result), *_preprocessing(result), *_test(result)]
     )
     return paragraph, [reference for key, reference in REFERENCES.items() if key in paragraph]

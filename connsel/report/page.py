@@ -23,7 +23,7 @@ from ..data.cohort import Cohort
 from ..plots.graph import findings
 from .brainnet import brainnet_files
 from .methods import methods_text
-from ..results.result import Result
+from ..results.result import Result, covariate_words
 from ..results.storage import to_csv
 
 # %% ../../nbs/library/report/page.ipynb #7ebcd01d
@@ -113,7 +113,12 @@ HEADINGS = {
 
 
 def _tables(result: Result, baselines: pd.DataFrame | None) -> dict[str, pd.DataFrame]:
-    rows = {"brain": result.scores, "confounds alone": result.confounds_only}
+    words = covariate_words(result)
+    rows = {
+        f"brain, beyond the {words}" if result.plain_scores else "brain": result.scores,
+        f"plain, including the {words}": result.plain_scores,
+        f"{words} alone": result.confounds_only,
+    }
     excluded = result.excluded.groupby("reason")["subject"]
     compared = ["model", result.metric, "low", "high", "difference", "p_difference_holm"]
     tables = {
@@ -129,7 +134,9 @@ def _tables(result: Result, baselines: pd.DataFrame | None) -> dict[str, pd.Data
     }
     if not result.selection.empty:
         leading = findings(result, consistent=False)[result.selection.columns].head(20)
-        tables["selection"] = leading.drop(columns=["a", "b", "kind"])
+        tables["selection"] = leading.drop(
+            columns=["a", "b", "kind", "model_sign"], errors="ignore"
+        )
     return {
         name: table.dropna(axis=1, how="all").rename(
             columns=lambda c: HEADINGS.get(c, c.replace("_", " "))

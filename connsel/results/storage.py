@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .migration import model_from_format_1, result_from_format_1
 from .model import LinearModel
 
 # %% ../../nbs/library/results/storage.ipynb #6b1328c5
@@ -32,7 +33,7 @@ def to_csv(table: pd.DataFrame) -> str:
     return str(safe.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n"))
 
 # %% ../../nbs/library/results/storage.ipynb #92c74a0c
-FORMAT = 1
+FORMAT = 2
 
 
 def check_destination(folder: Path, overwrite: bool) -> set[str]:
@@ -116,7 +117,7 @@ def write_folder(
 def _read(path: Path) -> dict[str, Any]:
     try:
         stored = dict(json.loads(path.read_bytes()))
-        newer = stored.pop("format") > FORMAT
+        newer = stored["format"] > FORMAT
     except (OSError, ValueError, KeyError, TypeError) as error:
         problem = "is damaged or was not written by connsel" if path.exists() else "is missing"
         raise ValueError(f"{path} {problem}.") from error
@@ -130,9 +131,10 @@ def read_model(path: str | Path) -> LinearModel:
     path = Path(path) / "model.json" if Path(path).is_dir() else Path(path)
     if not path.exists() and path.with_name("summary.json").exists():
         raise ValueError(f"{path.parent} holds no model.json, since its model was not linear.")
+    stored = _read(path)
     try:
-        return LinearModel(**_read(path))
-    except TypeError as error:
+        return LinearModel(**model_from_format_1(stored) if stored.pop("format") == 1 else stored)
+    except (AttributeError, KeyError, TypeError) as error:
         raise ValueError(f"{path} is not a connsel model.") from error
 
 
@@ -144,6 +146,8 @@ def read_folder(folder: Path, names: list[str]) -> dict[str, Any]:
             stored[name] = pd.DataFrame(table["columns"]).astype(table["types"])
         stored["model"] = read_model(folder) if "model.json" in stored["files"] else None
         stored |= {"null": np.array(stored["null"], float), "interval": tuple(stored["interval"])}
+        if stored["format"] == 1:
+            stored = result_from_format_1(stored)
         return {name: stored[name] for name in names}
     except (KeyError, TypeError) as error:
         raise ValueError(f"The result in {folder} is damaged: {error}.") from error

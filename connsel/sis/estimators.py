@@ -15,6 +15,7 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
+from ..core.classes import is_balanced
 from ..core.features import Features
 from ..core.fitting import Classifier, Regressor, Selector
 from ..core.kernels import Floats, Ints
@@ -114,17 +115,23 @@ class _SIS(Selector):
     noise_variance: float | None = None
     screening = "correlation"
     multiplicity = "all"
+    class_weight: str | None = None
 
     def prepare(
         self, X: Floats, features: Features | None = None, groups: Ints | None = None
     ) -> Solver:
         return self._solver(X, features, groups)
 
+    def kept_columns(self, features: Features) -> Ints:
+        return find_columns(self.keep, features.names, features.width)
+
     def _solver(self, X: Floats, features: Features | None, groups: Ints | None) -> SISSolver:
         table = make_table(X)
         plan = make_plan(self, table, len(X), None if features is None else features.names)
         cv = self.cv if self.criterion == "cv" else None
-        return SISSolver(X, table, plan, is_classifier(self), cv, groups)
+        return SISSolver(
+            X, table, plan, is_classifier(self), cv, groups, is_balanced(self.class_weight)
+        )
 
     @property
     def rounds_(self) -> list[Round]:
@@ -152,7 +159,8 @@ class SISRegressor(Regressor, _SIS):
     iterate : bool, default=True
         Whether to screen again, given the columns kept so far, for up to ten rounds.
     keep : names, positions or a mask, optional
-        Columns that are always in the model, unpenalised and outside the budget.
+        Columns that are always in the model, unpenalised and outside the budget. `evaluate` tests
+        what the other columns add to them.
     budget : int, "auto" or "published", default="auto"
         How many columns a round screens, and the most that are selected. "auto" is n / ln n,
         from 30 to 256; "published" is n / ln n, or every column if there are fewer than subjects.
@@ -235,6 +243,9 @@ class SISClassifier(Classifier, _SIS):
     ----------
     penalty, criterion, iterate, keep, budget, refit, concavity, l1_ratio, cv
         As for `SISRegressor`.
+    class_weight : "balanced" or None, default="balanced"
+        "balanced" moves the intercept to that of a cohort with equal classes, so that a rare class
+        is predicted too. With None, the probabilities are those at the cohort's own prevalence.
 
     Attributes
     ----------
@@ -258,7 +269,9 @@ class SISClassifier(Classifier, _SIS):
         concavity: float | None = None,
         l1_ratio: float = 1.0,
         cv: int | str = 10,
+        class_weight: str | None = "balanced",
     ) -> None:
+        self.class_weight = class_weight
         self.penalty, self.criterion, self.iterate, self.keep = penalty, criterion, iterate, keep
         self.budget, self.refit, self.cv = budget, refit, cv
         self.concavity, self.l1_ratio = concavity, l1_ratio

@@ -9,7 +9,7 @@ __all__ = ['MOST_SCORES', 'marginal_scores', 'LogisticSISFit', 'SISSolver']
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from ..core.kernels import Floats, Ints, Targets
 from ..core.outcome import Outcome
@@ -51,6 +51,7 @@ class SISSolver(Solver):
     logistic: bool
     cv: int | str | None
     groups: Ints | None
+    balanced: bool = False  # whether the log odds are those of a cohort with equal classes
 
     def fit(self, y: Targets, marginal: Floats = NOT_SCREENED) -> SISFit:
         values = np.array(y, np.float64)
@@ -65,6 +66,8 @@ class SISSolver(Solver):
         else:
             folds = inner_folds(self.cv, len(y), self.groups, y if self.logistic else None)
             fit = cross_validate(self.X, values, self.logistic, self.plan, folds)
+        if self.balanced:
+            fit.intercept -= logit(values.mean())
         return LogisticSISFit(**vars(fit)) if self.logistic else fit
 
     def scores(self, Y: Targets, X_test: Floats, outcome: Outcome) -> Floats:
