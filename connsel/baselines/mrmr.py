@@ -51,7 +51,7 @@ class MRMRSVM(ShortlistSVM):
     ----------
     n_features : int, default=300
         How many to keep, for each class against the rest if there are over two.
-    class_weight : "balanced" or None, default="balanced"
+    balanced : bool, default=True
         Whether the SVM weighs each class alike, or each subject.
     """
 

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..core.classes import is_balanced
 from ..core.edges import count_nodes, edge_pairs
 from ..core.features import Features
 from ..core.fits import Fit, LinearFit
@@ -38,12 +37,12 @@ class NodeAverageSVM(Classifier):
     ----------
     diagonal : bool, default=False
         Whether the edges include each node's connection with itself.
-    class_weight : "balanced" or None, default="balanced"
+    balanced : bool, default=True
         Whether the SVM weighs each class alike, or each subject.
     """
 
-    def __init__(self, *, diagonal: bool = False, class_weight: str | None = "balanced") -> None:
-        self.diagonal, self.class_weight = diagonal, class_weight
+    def __init__(self, *, diagonal: bool = False, balanced: bool = True) -> None:
+        self.diagonal, self.balanced = diagonal, balanced
 
     def prepare(
         self, X: Floats, features: Features | None = None, groups: Ints | None = None
@@ -53,10 +52,12 @@ class NodeAverageSVM(Classifier):
         averager = node_averager(n_nodes, count_nodes(X.shape[1], True) == n_nodes)[:, edges]
         means = X[:, edges] @ averager.T
         scaling = standardise(means)
-        Z, balanced = scaling.rows(means).T, is_balanced(self.class_weight)
+        Z = scaling.rows(means).T
 
         def solve(codes: Ints) -> Fit:
-            on_nodes = scaling.fit(np.arange(Z.shape[1]), *linear_svm(Z, codes, balanced=balanced))
+            on_nodes = scaling.fit(
+                np.arange(Z.shape[1]), *linear_svm(Z, codes, balanced=self.balanced)
+            )
             return LinearFit(
                 edges, averager[on_nodes.columns].T @ on_nodes.coef, on_nodes.intercept
             )

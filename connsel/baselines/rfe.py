@@ -9,7 +9,6 @@ __all__ = ['RFESVM']
 import numpy as np
 
 from .ttest import Picker, ShortlistSVM
-from ..core.classes import is_balanced
 from ..core.kernels import Floats, Ints
 from ..core.svm import linear_svm
 
@@ -21,17 +20,15 @@ class RFESVM(ShortlistSVM):
     ----------
     n_features : int, default=300
         How many to keep, for each class against the rest if there are over two.
-    class_weight : "balanced" or None, default="balanced"
+    balanced : bool, default=True
         Whether the SVM weighs each class alike, or each subject.
     """
 
     def picker(self, rows: Floats) -> Picker:
-        balanced = is_balanced(self.class_weight)
-
         def pick(codes: Ints) -> Ints:
             kept = np.arange(len(rows))
             while len(kept) > self.n_features:
-                weights = linear_svm(rows[kept].T, codes, balanced=balanced)[0]
+                weights = linear_svm(rows[kept].T, codes, balanced=self.balanced)[0]
                 remaining = max(len(kept) * 9 // 10, self.n_features)
                 kept = np.sort(kept[np.argsort(-np.abs(weights), kind="stable")[:remaining]])
             return kept

@@ -11,7 +11,6 @@ from collections.abc import Callable
 import numpy as np
 
 from .classes import OneVsRest
-from ..core.classes import is_balanced
 from ..core.features import Features
 from ..core.fits import LinearFit
 from ..core.fitting import Classifier, Selector
@@ -27,8 +26,8 @@ Picker = Callable[[Ints], Ints]
 class ShortlistSVM(Classifier, Selector):
     """A linear SVM on `n_features` standardised features, which a subclass picks."""
 
-    def __init__(self, n_features: int = 300, *, class_weight: str | None = "balanced") -> None:
-        self.n_features, self.class_weight = n_features, class_weight
+    def __init__(self, n_features: int = 300, *, balanced: bool = True) -> None:
+        self.n_features, self.balanced = n_features, balanced
 
     def picker(self, rows: Floats) -> Picker:
         """A function from two classes to the positions of `n_features` of the `rows`."""
@@ -39,13 +38,13 @@ class ShortlistSVM(Classifier, Selector):
     ) -> Solver:
         if not (isinstance(self.n_features, int | np.integer) and self.n_features >= 1):
             raise ValueError(f"n_features must be a whole number from 1, not {self.n_features!r}.")
-        scaling, balanced = standardise(X), is_balanced(self.class_weight)
+        scaling = standardise(X)
         rows = scaling.rows(X).astype(float, copy=False)
         pick = self.picker(rows) if len(rows) > self.n_features else None
 
         def solve(codes: Ints) -> LinearFit:
             kept = np.sort(pick(codes)) if pick else np.arange(len(rows))
-            return scaling.fit(kept, *linear_svm(rows[kept].T, codes, balanced=balanced))
+            return scaling.fit(kept, *linear_svm(rows[kept].T, codes, balanced=self.balanced))
 
         return OneVsRest(solve)
 
@@ -58,7 +57,7 @@ class TTestSVM(ShortlistSVM):
     n_features : int, default=300
         How many to keep, for each class against the rest if there are over two.
         Of tied features the first is kept.
-    class_weight : "balanced" or None, default="balanced"
+    balanced : bool, default=True
         Whether the SVM weighs each class alike, or each subject.
     """
 

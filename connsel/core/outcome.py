@@ -170,10 +170,11 @@ class Uncertainty(NamedTuple):
     variance: float  # were the units independent
     inflation: float  # for the overlap of the training sets
     n_units: int
+    missed: float = 0.0  # the share of the final model's picks that the average fold lacks
 
 
-def uncertainty(influences: Floats, n_folds: float) -> Uncertainty:
-    """From the summed influences of each tested unit, with a row for each repeat."""
-    n_units = influences.shape[1]
-    variance = np.vecdot(influences, influences).mean() * n_units / max(n_units - 1, 1)
-    return Uncertainty(float(variance), 1 + n_folds / max(n_folds - 1, 1), n_units)
+def uncertainty(influences: Floats, n_folds: float, missed: float = 0.0) -> Uncertainty:
+    """From the influence of each tested unit."""
+    n_units = len(influences)
+    variance = influences @ influences * n_units / max(n_units - 1, 1)
+    return Uncertainty(float(variance), 1 + n_folds / max(n_folds - 1, 1), n_units, missed)

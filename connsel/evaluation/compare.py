@@ -51,10 +51,15 @@ def comparison_table(results: Mapping[str, Result]) -> pd.DataFrame:
             raise ValueError(
                 f"{name} was not evaluated on the same subjects and folds as the first."
             )
+        if result.settings["covariates"] != first.settings["covariates"]:
+            raise ValueError(
+                f"{name} and the first model have different kept columns, so their scores answer "
+                "different questions. Give those columns as confounds to all the models."
+            )
         metric, (low, high) = result.metric, result.interval
         difference, error, p = result.scores[metric] - first.scores[metric], np.nan, np.nan
         if rows:
-            gains = (result.influences - first.influences).to_numpy().T
+            gains = (result.influences - first.influences)["influence"].to_numpy()
             error, p = paired_test(difference, uncertainty(gains, n_folds_of(first.folds)))
         row = {"model": name, metric: result.scores[metric], "low": low, "high": high}
         row |= result.scores

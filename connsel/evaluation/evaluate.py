@@ -19,7 +19,7 @@ from ..core.features import Features
 from ..core.fitting import TwoStepEstimator
 from ..core.kernels import Ints, Targets
 from ..core.outcome import uncertainty
-from ..core.routing import parts_of
+from ..core.routing import is_nonlinear, parts_of
 from ..data.cohort import Cohort, listing
 from .crossval import Run, cross_validate
 from .findings import find
@@ -182,7 +182,7 @@ def _result(
     repeats, folds = score_table(study.outcome, run.held, run.predicted), fold_table(study, run)
     influences = influence_table(study, run)
     tested = np.unique(np.concatenate([repeat.tested for repeat in scheme.repeats]))
-    error = uncertainty(influences.to_numpy().T, n_folds_of(folds))
+    error = uncertainty(influences["influence"].to_numpy(), n_folds_of(folds), findings.missed)
     return Result(
         scores=repeats.mean().to_dict(),
         interval=study.outcome.interval(float(main[0, 0]), error, tested),
@@ -296,6 +296,7 @@ def evaluate(
         diagonal=_keeps_diagonal(estimator),
         kept_columns=partial(_kept_columns, estimator),
     )
+    study.hide_gaps = is_nonlinear(estimator)
     with one_thread():
         scheme = _scheme(estimator, study, cv, repeats, seed)
         Y = permuted_outcomes(study, scheme.strata, permutations, seed)

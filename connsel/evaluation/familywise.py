@@ -6,6 +6,7 @@
 __all__ = ['MOST_PRODUCTS', 'studentised', 'Association', 'association']
 
 # %% ../../nbs/library/evaluation/familywise.ipynb #3fc63ec7
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -47,7 +48,8 @@ def association(
     study: Study, Y: Targets, unit_of_column: Ints, n_jobs: int | None = 1
 ) -> Association:
     """The association of each candidate with each row of `Y`."""
-    X = preprocess(study, make_steps(study, shrink=False), np.arange(len(study.subjects))).X
+    steps = make_steps(replace(study, hide_gaps=False), shrink=False)
+    X = preprocess(study, steps, np.arange(len(study.subjects))).X
     X[:, study.always_kept] = 0  # they are covariates, and no candidates
     scaling, outcomes = standardise(X), _outcomes(study, Y)
     squares = outcomes**2

@@ -42,6 +42,13 @@ class Findings:
     choice: str | None = None
     unknown: str | None = None  # why there is no selection
 
+    @property
+    def missed(self) -> float:
+        """The share of the final model's picks that the average fold did not select."""
+        if self.selection.empty or not self.selection["in_model"].any():
+            return 0.0
+        return float(1 - self.selection["frequency"][self.selection["in_model"]].mean())
+
 
 def _tabulate(
     study: Study,

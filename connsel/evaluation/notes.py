@@ -53,6 +53,7 @@ def describe_settings(
         "covariates": list(study.covariates.columns),
         "kept": [study.features.labels[j] for j in study.always_kept] if study.features else [],
         "clip": bool(study.clip and study.features),
+        "fill": "drawn" if study.hide_gaps else "expected",
         "n_analysed": len(study.subjects),
         "n_groups": None if study.groups is None else int(study.groups.max() + 1),
         "n_sites": len(study.site_names) or None,
@@ -76,8 +77,9 @@ def run_notes(study: Study, scheme: Scheme, run: Run, Y: Targets) -> list[str]:
     notes = study.outcome.notes(run.held)
     if study.n_missing:
         notes.append(
-            f"{study.n_missing:,} missing feature values were filled with the value that the "
-            "training fold would expect."
+            f"{study.n_missing:,} missing feature values were filled with "
+            + ("values drawn from" if study.hide_gaps else "their expected value in")
+            + " the training fold."
         )
     if empty := run.tally.n_selected.count(0):
         notes.append(

@@ -15,7 +15,7 @@ from ..core.basis import Basis, Terms, learn_basis
 from ..core.clipping import ClipExtremes
 from ..core.kernels import Floats, Ints
 from ..core.remove_confounds import RemoveConfounds
-from ..core.steps import FillMissing, Step
+from ..core.steps import DrawMissing, FillMissing, Step
 from .study import Study
 
 # %% ../../nbs/library/evaluation/preprocessing.ipynb #ca8a24cf
@@ -29,7 +29,7 @@ def make_steps(study: Study, final: bool = False, shrink: bool = True) -> list[S
     if study.covariates.columns:
         steps.append(RemoveConfounds(study.always_kept, shrink))
     if final or study.n_missing:
-        steps.append(FillMissing())
+        steps.append(DrawMissing() if study.hide_gaps and not final else FillMissing())
     return steps
 
 # %% ../../nbs/library/evaluation/preprocessing.ipynb #a7f4e76c

@@ -55,6 +55,7 @@ class Study:
     site_names: list[str] = field(default_factory=list)
     sites_were_given: bool = False
     clip: bool = True
+    hide_gaps: bool = False  # whether the estimator could tell a filled mean from a real value
     n_missing: int = 0
     reading: dict[str, str] | None = None  # how the features were read from files
     atlas: str | None = None  # the cortical atlas that the files declared

@@ -54,10 +54,10 @@ def prediction_table(study: Study, run: Run) -> pd.DataFrame:
 
 
 def influence_table(study: Study, run: Run) -> pd.DataFrame:
-    """The influence on the main score of each tested subject, or group, in each repeat."""
+    """The influence on the main score of each tested subject, or group, over the repeats."""
     tested = np.unique([unit for held in run.held for unit in study.units[held.repeat.tested]])
     totals = [np.bincount(study.units, study.outcome.influences(held))[tested] for held in run.held]
-    return pd.DataFrame({f"repeat_{number}": row for number, row in enumerate(totals)})
+    return pd.DataFrame({"influence": np.mean(totals, axis=0)})
 
 # %% ../../nbs/library/evaluation/tables.ipynb #27548aa9
 def plain_scores(study: Study, run: Run) -> dict[str, float]:

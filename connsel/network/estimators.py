@@ -18,7 +18,7 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from ..core.adapters import ModelFit
-from ..core.classes import encode_classes, is_balanced
+from ..core.classes import encode_classes
 from ..core.features import Features
 from ..core.fits import Fit, LinearFit, Pair
 from ..core.fitting import Classifier, Regressor, Selector
@@ -91,7 +91,7 @@ class NetworkSelector(Selector):
 
     fit_: NetworkFit
     has_sizes = True
-    class_weight: str | None = "balanced"
+    balanced: bool = True
     _criteria: tuple[str, ...] = ("balanced_accuracy", "accuracy", "correlation")
 
     def __init__(
@@ -135,9 +135,7 @@ class NetworkSelector(Selector):
         if self.criterion == "correlation":
             [duals], _ = RidgePath(Z.T, groups).tune(y[None])
             return LinearFit(np.arange(Z.shape[1]), duals @ Z, y.mean())
-        return LinearFit(
-            np.arange(Z.shape[1]), *linear_svm(Z, y, balanced=is_balanced(self.class_weight))
-        )
+        return LinearFit(np.arange(Z.shape[1]), *linear_svm(Z, y, balanced=self.balanced))
 
     def _target(self, y: NDArray[Any]) -> Targets:
         if self.criterion == "correlation":
@@ -179,7 +177,7 @@ class NetworkClassifier(Classifier, NetworkSelector):
     classifier : scikit-learn classifier, default=None
         Fitted to the selected, standardised edges. None is a linear SVM with C = 1, each class
         against the rest if there are more than two.
-    class_weight : "balanced" or None, default="balanced"
+    balanced : bool, default=True
         Whether that SVM weighs each class alike, or each subject as the paper's does.
 
     Attributes
@@ -204,7 +202,7 @@ class NetworkClassifier(Classifier, NetworkSelector):
         standardise: bool = True,
         diagonal: bool = False,
         classifier: BaseEstimator | None = None,
-        class_weight: str | None = "balanced",
+        balanced: bool = True,
     ) -> None:
         super().__init__(
             clusters,
@@ -217,7 +215,7 @@ class NetworkClassifier(Classifier, NetworkSelector):
             standardise=standardise,
             diagonal=diagonal,
         )
-        self.classifier, self.class_weight = classifier, class_weight
+        self.classifier, self.balanced = classifier, balanced
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -43,7 +43,7 @@ def _network(options: dict[str, Any]) -> str:
         criterion, final = "correlation of summed single-edge regressions", "a ridge regression"
     else:
         criterion = f"{options['criterion'].replace('_', ' ')} of a nearest-mean classifier"
-        balanced = ", classes weighted equally" if options.get("class_weight") else ""
+        balanced = ", classes weighted equally" if options.get("balanced") else ""
         final = options["classifier"] or f"a linear support vector machine (C = 1{balanced})"
     between = clusters.get(options["clusters"], "predefined regions")
     return (
@@ -139,11 +139,12 @@ def _preprocessing(result: Result) -> list[str]:
             + " of the same site" * bool(s["n_sites"])
             + " under overlap weights (Li et al., 2018)."
             if s["classes"]
-            else "The model was fitted to what they left of the outcome, and q² was taken "
-            "relative to their own prediction."
+            else "What they left of the outcome was then predicted, and q² was taken relative "
+            "to their own prediction."
         )
     if s["n_missing"]:
-        sentences.append("Missing feature values were replaced by their expected training value.")
+        how = "values drawn from" if s["fill"] == "drawn" else "their expected value in"
+        sentences.append(f"Missing feature values were replaced by {how} the training set.")
     return sentences
 
 

@@ -150,7 +150,7 @@ class LinearModel:
                 column = pd.Series(np.nan, kept.index, name=name)
             else:
                 column = tidy(people[find_column(people, name, "The participants table")])
-            columns[name] = _as_trained(column, variable, optional)
+            columns[name] = _as_trained(column, variable, optional or name in self.kept)
         return Basis.restore(self.confounds, self.basis).terms(Covariates(len(kept), columns))
 
     def _scores(self, values: Floats, terms: Terms) -> Floats:

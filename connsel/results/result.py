@@ -69,7 +69,7 @@ class Result:
     confounds_only : dict or None
         The plain scores of a regression on the sites and confounds alone, on the same folds.
     influences : DataFrame
-        Each tested subject's or group's influence on the main score, with a column per repeat.
+        Each tested subject's or group's influence on the main score, for `compare`.
     excluded : DataFrame
         The subject and reason of everyone left out.
     model : LinearModel or None
@@ -160,7 +160,7 @@ def _beyond(result: Result) -> str:
     others = words.removeprefix("sites").removeprefix(" and ")
     if not others:
         return within
-    return f"{within} and beyond the {others}" if within else f" beyond the {others}"
+    return f" beyond the {others} and{within}" if within else f" beyond the {others}"
 
 
 def _verdict(result: Result) -> str:

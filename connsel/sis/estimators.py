@@ -15,7 +15,6 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from ..core.classes import is_balanced
 from ..core.features import Features
 from ..core.fitting import Classifier, Regressor, Selector
 from ..core.kernels import Floats, Ints
@@ -115,7 +114,7 @@ class _SIS(Selector):
     noise_variance: float | None = None
     screening = "correlation"
     multiplicity = "all"
-    class_weight: str | None = None
+    balanced: bool = False
 
     def prepare(
         self, X: Floats, features: Features | None = None, groups: Ints | None = None
@@ -129,9 +128,7 @@ class _SIS(Selector):
         table = make_table(X)
         plan = make_plan(self, table, len(X), None if features is None else features.names)
         cv = self.cv if self.criterion == "cv" else None
-        return SISSolver(
-            X, table, plan, is_classifier(self), cv, groups, is_balanced(self.class_weight)
-        )
+        return SISSolver(X, table, plan, is_classifier(self), cv, groups, self.balanced)
 
     @property
     def rounds_(self) -> list[Round]:
@@ -243,9 +240,9 @@ class SISClassifier(Classifier, _SIS):
     ----------
     penalty, criterion, iterate, keep, budget, refit, concavity, l1_ratio, cv
         As for `SISRegressor`.
-    class_weight : "balanced" or None, default="balanced"
-        "balanced" moves the intercept to that of a cohort with equal classes, so that a rare class
-        is predicted too. With None, the probabilities are those at the cohort's own prevalence.
+    balanced : bool, default=True
+        Moves the intercept to that of a cohort with equal classes, so that a rare class
+        is predicted too. If False, the probabilities are those at the cohort's own prevalence.
 
     Attributes
     ----------
@@ -269,9 +266,9 @@ class SISClassifier(Classifier, _SIS):
         concavity: float | None = None,
         l1_ratio: float = 1.0,
         cv: int | str = 10,
-        class_weight: str | None = "balanced",
+        balanced: bool = True,
     ) -> None:
-        self.class_weight = class_weight
+        self.balanced = balanced
         self.penalty, self.criterion, self.iterate, self.keep = penalty, criterion, iterate, keep
         self.budget, self.refit, self.cv = budget, refit, cv
         self.concavity, self.l1_ratio = concavity, l1_ratio

@@ -40,6 +40,11 @@ class SISFit(LinearFit):
     marks: Bools  # two rows a round: screened, then kept
     raw_path: tuple[Ints, Floats, Floats, Floats, int]  # the intercepts are a last column
 
+    def shift(self, amount: float) -> None:
+        """Add `amount` to the intercept, here and all along the path."""
+        self.intercept += amount
+        self.raw_path[2][:, -1] += amount
+
     def rounds(self) -> list[Round]:
         """Each round's screened and kept columns."""
         columns = [np.flatnonzero(row) for row in self.marks]

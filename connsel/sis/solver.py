@@ -67,7 +67,7 @@ class SISSolver(Solver):
             folds = inner_folds(self.cv, len(y), self.groups, y if self.logistic else None)
             fit = cross_validate(self.X, values, self.logistic, self.plan, folds)
         if self.balanced:
-            fit.intercept -= logit(values.mean())
+            fit.shift(-logit(values.mean()))
         return LogisticSISFit(**vars(fit)) if self.logistic else fit
 
     def scores(self, Y: Targets, X_test: Floats, outcome: Outcome) -> Floats:

@@ -14,7 +14,7 @@ from sklearn.svm import SVC
 from connsel.baselines import MRMRSVM, RFESVM, NodeAverageSVM, TTestSVM
 from connsel.core.edges import edge_names, to_edges
 
-SVM = SVC(kernel="linear", tol=1e-8)
+SVM = SVC(kernel="linear", tol=1e-8, class_weight="balanced")
 
 
 def cohort(seed, n=30, p=60):

@@ -195,7 +195,7 @@ def raw_run(files, participants, target, out, *options):
         ]
     )
     summary = json.loads((out / "summary.json").read_text())
-    assert summary["format"] == 1 and (out / "report.html").stat().st_size > 50_000
+    assert summary["format"] == 2 and (out / "report.html").stat().st_size > 50_000
     return summary
 
 

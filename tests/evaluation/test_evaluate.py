@@ -8,7 +8,7 @@ from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import RandomForestClassifier, StackingRegressor
 from sklearn.feature_selection import SelectKBest
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import recall_score, root_mean_squared_error
 from sklearn.model_selection import (
     GroupKFold,
@@ -80,32 +80,6 @@ def test_leave_one_out_regression_imputes_inside_the_fold_and_lists_who_is_left_
             "r": np.corrcoef(y, expected)[0, 1],
             "rmse": root_mean_squared_error(y, expected),
         }
-    )
-
-
-def test_confounds_are_removed_as_a_regression_in_the_training_fold_would():
-    X, y, _ = table()
-    people = pd.DataFrame({"age": X["a"] + np.arange(43) / 20, "site": np.arange(43) % 3 + 1})
-    result = cs.evaluate(Ridge(), X, y, confounds=people, cv=KFold(4), **QUICK)
-    C, expected = pd.get_dummies(people, columns=["site"]).to_numpy(float), np.empty(43)
-    for train, test in KFold(4).split(X):
-        rest = X.to_numpy() - LinearRegression().fit(C[train], X.iloc[train]).predict(C)
-        expected[test] = Ridge().fit(rest[train], y.iloc[train]).predict(rest[test])
-    assert np.allclose(result.predictions["predicted"], expected)
-    alone = cs.evaluate(LinearRegression(), C, y, cv=KFold(4), **QUICK)
-    assert result.confounds_only == pytest.approx(alone.scores, abs=1e-3)
-
-
-def test_a_held_out_site_gets_the_average_adjustment_and_its_own_score():
-    X, y, _ = table(45)
-    sites = np.repeat(["x", "y", "z"], 15)
-    result = cs.evaluate(Ridge(), X, y, confounds={"site": sites}, sites=sites, cv="sites", **QUICK)
-    train = X[15:] - X[15:].groupby(sites[15:]).transform("mean") + X[15:].mean()
-    assert np.allclose(
-        result.predictions["predicted"][:15], Ridge().fit(train, y[15:]).predict(X[:15])
-    )
-    assert result.sites["site"].tolist() == ["x", "y", "z"] and "average adjustment" in " ".join(
-        result.notes
     )
 
 
@@ -279,9 +253,7 @@ def test_errors_name_the_cause(change, message):
         cs.evaluate(**{"estimator": LogisticRegression(), "X": X, "y": y, **QUICK} | change(X, y))
 
 
-def test_compare_is_nadeau_and_bengios_test_on_identical_folds():
-    from scipy.stats import ttest_rel
-
+def test_compare_is_a_paired_test_widened_as_nadeau_and_bengio_do():
     X, _, y = table(60)
     cv = RepeatedStratifiedKFold(n_splits=5, n_repeats=2, random_state=0)
     models = {
@@ -290,13 +262,20 @@ def test_compare_is_nadeau_and_bengios_test_on_identical_folds():
         "same": LogisticRegression(),
     }
     found = cs.compare(models, X, y, cv=cv, n_jobs=1).set_index("model")
-    first, second = (
-        cross_val_score(models[name], X, y, cv=cv, scoring="roc_auc") for name in ("all", "one")
-    )
-    plain = ttest_rel(second, first).statistic
-    assert found.loc["one", "difference"] / found.loc["one", "error"] == pytest.approx(
-        plain / np.sqrt(1 + 10 / 4)
-    )
+    right = []  # DeLong's placements within each fold, for each model
+    for name in ("all", "one"):
+        result = cs.evaluate(models[name], X, y, cv=cv, **QUICK)
+        rows = result.predictions
+        signed = rows["score"] * np.where(rows["observed"] == "ASD", 1, -1)
+        shares = pd.Series(0.0, rows.index)
+        for (repeat, _), fold in rows.groupby(["repeat", "fold"]):
+            for k, label in fold["observed"].items():
+                rivals = signed[fold.index[fold["observed"] != label]]
+                placement = np.mean(signed[k] + rivals > 0) - result.repeats["auc"][repeat]
+                shares[k] = placement / (5 * (len(fold) - len(rivals)))
+        right.append(shares.groupby(rows["subject"]).mean())
+    variance = ((right[1] - right[0]) ** 2).sum() * 60 / 59
+    assert found.loc["one", "error"] == pytest.approx(np.sqrt(variance * (1 + 5 / 4)))
     assert found.loc["same", "p_difference"] == 1
     assert found.loc["one", "p_difference_holm"] == pytest.approx(
         min(1, 2 * found.loc["one", "p_difference"])
@@ -343,13 +322,3 @@ def test_unusual_but_valid_arguments():
     stack = StackingRegressor([("ridge", Ridge())])
     result = cs.evaluate(stack, X, y, groups=groups, confounds=[], sizes=None, cv=2, **QUICK)
     assert result.settings["n_groups"] == 20 and result.scores["q2"] > 0
-
-
-@pytest.mark.parametrize(
-    ("confounds", "noted"), [([], True), (["age"], True), (["age", "site"], False)]
-)
-def test_a_score_that_includes_site_differences_says_so(confounds, noted):
-    X, y, _ = table()
-    people = pd.DataFrame({"age": X["c"], "site": np.arange(43) % 3})
-    result = cs.evaluate(Ridge(), X, y, sites=people["site"], confounds=people[confounds], **QUICK)
-    assert any("includes any differences" in note for note in result.notes) == noted

@@ -5,11 +5,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.base import clone
-from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsClassifier
 
 import connsel as cs
+from connsel.report import report_html
 from connsel.results.storage import read_model
 
 STORED = Path(__file__).with_name("format_1")
@@ -52,20 +51,20 @@ def test_a_result_loads_as_it_was_saved(outcome, tmp_path):
 @pytest.mark.parametrize("outcome", [2, 3, "score"])
 def test_the_stored_model_reproduces_the_pipeline(outcome, tmp_path):
     model, cohort, target = study(outcome)
-    cs.evaluate(model, cohort, target, cv=3, permutations=0, confounds=["age", "sex"]).save(
-        tmp_path
+    cohort.X.iloc[::5, ::3] = np.nan
+    options = {"permutations": 0, "confounds": ["age", "sex"], "groups": False, "n_jobs": 1}
+    # A fold that trains on everyone, and tests copies of them, holds the final model too.
+    ids = [f"copy {k}" for k in range(48)]
+    twice = cs.Cohort(
+        *(pd.concat([table, table.set_axis(ids)]) for table in (cohort.X, cohort.participants)),
+        cohort.regions,
+        "connectome",
     )
-    C = pd.get_dummies(cohort.participants[["age", "sex"]])
-    rest = cohort.X - LinearRegression().fit(C, cohort.X).predict(C) + cohort.X.mean()
-    rest = rest.mask(np.tile(cohort.X.std() == 0, (48, 1)), 0)
-    oracle = clone(model).fit(rest, cohort.column(target))
+    folded = cs.evaluate(model, twice, target, cv=[(range(48), range(48, 96))], **options)
+    cs.evaluate(model, cohort, target, cv=3, **options).save(tmp_path)
     found = read_model(tmp_path).predict(cohort.X.iloc[:, ::-1], cohort.participants[::-1])
-    if outcome == "score":
-        assert np.allclose(found["predicted"], oracle.predict(rest))
-    else:
-        assert (found["predicted"] == oracle.predict(rest)).all()
-        scores = np.abs(found.filter(like="score")).squeeze()
-        assert np.allclose(scores, np.abs(oracle.decision_function(rest)), atol=1e-5)
+    expected = folded.predictions[found.columns].set_axis(found.index)
+    pd.testing.assert_frame_equal(found, expected, atol=1e-6)
     with pytest.raises(ValueError, match="lack features"):
         read_model(tmp_path).predict(cohort.X.iloc[:, :1], cohort.participants)
     with pytest.raises(ValueError, match="needs the confounds"):
@@ -81,6 +80,21 @@ def test_a_folder_of_format_1_opens_whole():
     people = {"age": [stored.model.confounds["age"]["mean"]], "sex": ["unseen"]}
     with pytest.warns(UserWarning, match="sex unseen did not occur"):
         assert stored.model.predict(X, people)["score"][0] == pytest.approx(expected)
+
+
+def test_format_1_predicts_and_is_described_as_it_was(tmp_path):
+    old, stored = json.loads((STORED / "model.json").read_text()), cs.Result.load(STORED)
+    X = pd.DataFrame(np.random.default_rng(0).normal(0, 1e4, (2, 4)), columns=list(old["fill"]))
+    people, age = {"age": [5, 900], "sex": ["F", "m"]}, old["confounds"]["age"]
+    expected = old["intercept"] + X @ pd.Series(old["coefficients"])
+    expected += (np.array(people["age"]) - age["mean"]) * age["slope"]
+    expected += [old["confounds"]["sex"]["levels"][level] for level in "FM"]
+    stored.save(tmp_path)
+    for result in (stored, cs.Result.load(tmp_path)):
+        assert np.allclose(result.model.predict(X, people)["score"], expected, rtol=1e-12)
+        page = report_html(result)
+        assert "The linear effects of age, sex" in page and "in the model." in page
+        assert not any(word in page for word in ("plain", "spline", "overlap weights", "fence"))
 
 
 def test_numbered_nodes_must_be_the_models_and_a_diagonal_is_kept():
@@ -137,7 +151,7 @@ def test_an_interrupted_save_leaves_the_earlier_result(result, tmp_path, monkeyp
 def test_newer_and_damaged_folders_are_refused_by_name(result, tmp_path):
     result.save(tmp_path)
     summary = tmp_path / "summary.json"
-    summary.write_text(json.dumps(json.loads(summary.read_text()) | {"format": 2}))
+    summary.write_text(json.dumps(json.loads(summary.read_text()) | {"format": 3}))
     with pytest.raises(ValueError, match="newer connsel"):
         cs.Result.load(tmp_path)
     summary.write_text("{")

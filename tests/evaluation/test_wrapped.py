@@ -167,8 +167,9 @@ def test_a_hidden_selection_is_not_guessed(model, culprit, tmp_path):
 @pytest.mark.parametrize("scaler", [RobustScaler(), MinMaxScaler(), StandardScaler()])
 def test_the_stored_model_predicts_as_the_pipeline(scaler):
     model = make_pipeline(scaler, cs.NetworkClassifier(size=2))
-    stored = cs.evaluate(model, X, Y, **QUICK).model
-    assert np.allclose(stored.predict(3 * X)["score"], model.fit(X, Y).decision_function(3 * X))
+    stored = cs.evaluate(model, X, Y, clip=False, **QUICK).model
+    scores = stored.predict(3 * X, check=False)["score"]
+    assert np.allclose(scores, model.fit(X, Y).decision_function(3 * X))
 
 
 @pytest.mark.parametrize("step", [LOG, MinMaxScaler(clip=True)])

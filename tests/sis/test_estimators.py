@@ -142,7 +142,10 @@ def test_kept_columns_are_in_and_the_fit_is_least_squares(keep):
 
 def test_the_classifier_minimises_its_stated_objective():
     X, y = example(SISClassifier)
-    model = SISClassifier(keep=9).fit(X, np.array(["case", "control"])[y.astype(int)])
+    labels = np.array(["case", "control"])[y.astype(int)]
+    model, balanced = (SISClassifier(keep=9, balanced=b).fit(X, labels) for b in (False, True))
+    prior_odds = np.exp(model.decision_function(X) - balanced.decision_function(X))
+    assert_allclose(prior_odds, y.sum() / (1 - y).sum())
     residual, Z = y - model.predict_proba(X)[:, 1], (X - X.mean(axis=0)) / X.std(axis=0)
     assert selected(model) == [3, 9, 40] and abs(residual.sum()) < 1e-6
     pull = (model.coef_ * X.std(axis=0))[[3, 9, 40]] / np.square([5, 1000, 5])
