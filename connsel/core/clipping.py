@@ -27,7 +27,7 @@ def _trimmed(n: int) -> int:
 
 @kernel
 def _bulk(values: Floats) -> tuple[int, int, float]:
-    """The first and last position of the bulk of sorted values, and the fences' distance in widths."""
+    """Where the bulk of sorted values starts and ends, and the fences' distance in widths."""
     n = len(values)
     first, last, widths = _trimmed(n), n - 1 - _trimmed(n), 1 + FEWEST_TRIMMED / n
     if values[first] == values[last]:

@@ -81,7 +81,7 @@ class Numeric:
         low, high = knots[0], knots[-1]
         if len(knots) > n_curves + 2:
             knots = np.unique(np.quantile(values, np.linspace(*OUTER_KNOTS, n_curves + 2)))
-        reach = (high - low) / 2
+        reach = high - low
         return cls(float(values.mean()), float(low - reach), float(high + reach), knots.tolist())
 
     def _limited(self, values: Floats) -> Floats:

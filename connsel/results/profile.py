@@ -155,13 +155,17 @@ def _unlike(profile: Profile, values: Floats) -> Bools:
     unlike = own < profile.lowest_likeness / 2
     if len(values) < A_COHORT:
         return np.asarray(unlike)
-    ratios = pd.DataFrame(values).std().to_numpy() / np.where(
-        profile.spread, profile.spread, np.nan
-    )
-    too_uniform = 0 < pd.Series(ratios).median() < LEAST_SPREAD
-    return np.asarray(unlike | too_uniform | (np.median(own) < usual - drop))
+    return np.asarray(unlike | (np.median(own) < usual - drop))
 
+# %% ../../nbs/library/results/profile.ipynb #84cc236d
+def _too_uniform(profile: Profile, values: Floats) -> bool:
+    dense = profile.spread > 0
+    if len(values) < A_COHORT or not profile.usual_likeness:
+        return False
+    ratios = pd.DataFrame(values[:, dense]).std() / profile.spread[dense]
+    return bool(0 < ratios.median() < LEAST_SPREAD)
 
+# %% ../../nbs/library/results/profile.ipynb #dac677b8
 def check_kind(profile: Profile, X: Floats, names: list[str], subjects: pd.Index) -> None:
     """Refuse new scans that are not of the kind in the profile."""
     values = profile.values_in(X, names)
@@ -178,6 +182,8 @@ def check_kind(profile: Profile, X: Floats, names: list[str], subjects: pd.Index
         ),
         "lie far outside the range that the model was fitted to: is this another modality, scale "
         "or pipeline?": np.full(len(X), foreign),
+        "vary far less than those that the model was fitted to: is this another modality or "
+        "unit?": np.full(len(X), _too_uniform(profile, values)),
     }
     for cause, refused in causes.items():
         if refused.any():

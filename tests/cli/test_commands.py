@@ -239,3 +239,31 @@ def test_the_raw_abide_tables_give_the_librarys_scores(mirror, tmp_path):
 def test_heavy_libraries_load_only_when_used(code, absent):
     check = f"{code}; import sys; print({absent!r} in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "False"
+
+
+def test_what_is_inferred_can_be_declined(study, no_figures):
+    people = pd.read_csv("people.csv")
+    people.assign(site=np.arange(40) % 2, family=np.arange(40) // 2).to_csv("people.csv")
+    run()
+    settings = cs.Result.load("out").settings
+    assert (settings["n_sites"], settings["n_groups"], settings["clip"]) == (2, 20, True)
+    run("--target diagnosis --overwrite --sites False --groups False --clip False")
+    settings = cs.Result.load("out").settings
+    assert (settings["n_sites"], settings["n_groups"], settings["clip"]) == (None, None, False)
+
+
+def test_the_advice_of_a_refusal_works(study, capsys, no_figures):
+    people = pd.read_csv("people.csv")
+    people.loc[0, "age"] *= 10
+    people.to_csv("people.csv", index=False)
+    with pytest.raises(SystemExit):
+        run("--target age")
+    assert "give --outliers keep." in capsys.readouterr().err
+    run("--target age --outliers keep")
+
+    np.savetxt("large.csv", 1000 * np.triu(to_matrix(study.X.iloc[0].to_numpy())), "%d", ",")
+    with pytest.raises(SystemExit):
+        main(["predict", "out", "large.csv"])
+    assert "give --check False." in capsys.readouterr().err
+    main(["predict", "out", "large.csv", "--check", "False"])
+    assert len(pd.read_csv(io.StringIO(capsys.readouterr().out))) == 1

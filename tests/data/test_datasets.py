@@ -45,6 +45,15 @@ def test_abide_freesurfer_and_its_raw_files(mirror):
     assert np.allclose(cohort.column("age"), ages[cohort.X.index.astype(int)])
 
 
+def test_cni(mirror):
+    cohort = datasets.fetch_cni_adhd()
+    assert cohort.column("release").value_counts().to_dict() == {"training": 200, "validation": 40}
+    assert cohort.column("diagnosis").value_counts().to_dict() == {"ADHD": 120, "Control": 120}
+    path = next(mirror.glob("mdschirmer/*Validation*/**/timeseries_aal.csv"))
+    matrix = pd.read_csv(path, header=None).T.corr().to_numpy()
+    assert np.allclose(cohort.X.loc[path.parent.name], matrix[np.tril_indices(116, -1)])
+
+
 def test_aomic(mirror):
     cohort = datasets.fetch_aomic_piop2()
     assert cohort.X.shape == (226, 592) and cohort.terms == "CC0."
