@@ -48,9 +48,12 @@ class PenaltyScreen:
         off = np.sqrt(coordinates**2 @ self.misfit.T**2) + ROUNDING * length
         return loss, np.abs(self.excess).max(axis=1) * off * (2 * length + off) + 1e-9 * loss
 
-    def contenders(self, centred: Floats, coordinates: Floats) -> Bools:
-        """For each outcome, the penalties that may have the least loss."""
+    def contenders(
+        self, centred: Floats, coordinates: Floats, extra: Floats | float = 0.0
+    ) -> Bools:
+        """For each outcome, the penalties that may have the least loss once `extra` is added."""
         unit = np.abs(centred).max(axis=1, keepdims=True)
         unit[unit == 0] = 1  # any unit suits a constant outcome
         loss, error = self.bounds(centred / unit, coordinates / unit)
+        loss += extra / unit**2
         return np.asarray(loss - error <= (loss + error).min(axis=1, keepdims=True))

@@ -77,9 +77,10 @@ class RidgePath:
         self, Y: Floats | Ints, penalties: Ints, coordinates: Floats | None = None
     ) -> tuple[Floats, Floats]:
         """The subjects' weights and left-out residuals for row r of `Y` at `penalties[r]`."""
-        centred = self._centred(Y)
-        coordinates = centred @ self.vectors if coordinates is None else coordinates
-        errors = centred - (self.shrink[penalties] * coordinates) @ self.vectors.T
+        if coordinates is None:  # whoever gives them has centred Y already
+            Y = self._centred(Y)
+            coordinates = Y @ self.vectors
+        errors = Y - (self.shrink[penalties] * coordinates) @ self.vectors.T
         left_out = errors * self.inverse[penalties]
         for members, inverses in self.blocks:
             for penalty in np.unique(penalties):
@@ -107,12 +108,24 @@ class RidgePath:
     def _screen(self) -> PenaltyScreen:
         return PenaltyScreen(self.vectors, 1 - self.shrink, self.inverse**2)
 
+    def _loss_from_groups(self, centred: Floats, coordinates: Floats) -> Floats:
+        """What leaving groups out whole adds to the loss, for each outcome and penalty."""
+        extra = np.zeros((len(centred), len(PENALTIES)))
+        for members, inverses in self.blocks:
+            own, vectors = centred.T[members], self.vectors[members.ravel()]
+            for k, shrink in enumerate(self.shrink):
+                errors = own - ((vectors * shrink) @ coordinates.T).reshape(own.shape)
+                together, alone = inverses[k] @ errors, self.inverse[k, members, None] * errors
+                extra[:, k] += (together**2 - alone**2).sum(axis=(0, 1))
+        return extra
+
     def tune(self, Y: Floats | Ints) -> tuple[Floats, Floats]:
         """At each row's best penalty: subjects' weights, and left-out scores without intercept."""
         centred = self._centred(Y)
         coordinates = centred @ self.vectors
-        if len(Y) >= FEW_OUTCOMES and self.vectors.size and not self.blocks:
-            rows, penalties = np.nonzero(self._screen.contenders(centred, coordinates))
+        if len(Y) >= FEW_OUTCOMES and self.vectors.size:
+            extra = self._loss_from_groups(centred, coordinates)
+            rows, penalties = np.nonzero(self._screen.contenders(centred, coordinates, extra))
         else:
             rows, penalties = np.arange(len(Y)), self._losses(centred, coordinates).argmin(axis=1)
         duals, residuals = self.residuals(centred[rows], penalties, coordinates[rows])

@@ -7,9 +7,8 @@ __all__ = ['SWEEPS', 'exchange_blocks', 'shuffle', 'conditional_shuffle']
 
 # %% ../../nbs/library/core/shuffles.ipynb #594ae5f6
 import numpy as np
-from scipy.special import expit
 
-from .kernels import Floats, Ints
+from .kernels import Floats, Ints, kernel
 
 # %% ../../nbs/library/core/shuffles.ipynb #afa4c69d
 def exchange_blocks(strata: Ints, groups: Ints | None) -> list[Ints]:
@@ -41,6 +40,21 @@ def shuffle(blocks: list[Ints], n: int, count: int, rng: np.random.Generator) ->
 SWEEPS = 40  # more would loosen the tie to the real labels, which adds power and not validity
 
 
+@kernel
+def _swap(Y: Ints, a: Ints, b: Ints, log_p: Floats, scale: float, chance: Floats) -> None:
+    """In each row of `Y`, exchange the labels of `a[k]` and `b[k]` if `chance` allows it."""
+    for row, y in enumerate(Y):
+        for k in range(len(a)):
+            gain = 0.0
+            for member in range(a.shape[1]):
+                i, j = a[k, member], b[k, member]
+                gain += log_p[i, y[j]] + log_p[j, y[i]] - log_p[i, y[i]] - log_p[j, y[j]]
+            if chance[row, k] * (1 + np.exp(-scale * gain)) < 1:
+                for member in range(a.shape[1]):
+                    i, j = a[k, member], b[k, member]
+                    y[i], y[j] = y[j], y[i]
+
+
 def conditional_shuffle(
     blocks: list[Ints], y: Ints, log_p: Floats, count: int, rng: np.random.Generator
 ) -> Ints:
@@ -56,11 +70,7 @@ def conditional_shuffle(
 
     def walk(Y: Ints, steps: list[tuple[Ints, Ints]]) -> Ints:
         for a, b in steps:
-            here, there = Y[:, a], Y[:, b]
-            gain = log_p[a, there] + log_p[b, here] - log_p[a, here] - log_p[b, there]
-            odds = gain.mean(axis=2) if shared else gain.sum(axis=2)
-            swap = (rng.random(odds.shape) < expit(odds))[:, :, None]
-            Y[:, a], Y[:, b] = np.where(swap, there, here), np.where(swap, here, there)
+            _swap(Y, a, b, log_p, 1 / a.shape[1] if shared else 1.0, rng.random((len(Y), len(a))))
         return Y
 
     start = walk(y[None].copy(), sweeps[::-1])

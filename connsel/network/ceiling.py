@@ -155,9 +155,11 @@ class Ceilings:
         self.in_range = np.abs(self.batch.totals[:, 0]).max() < LARGEST_TOTAL
         self.block = np.zeros((most_edges, weights.shape[1]), np.float32)
 
-    def of(self, parents: Parents, candidates: Candidates) -> Floats:
-        """For each candidate, a value that its accuracy does not exceed."""
+    def of(self, parents: Parents, candidates: Candidates, excused: Ints | None = None) -> Floats:
+        """A ceiling for each candidate; the subjects `excused` count as rightly classified."""
         margins = parents.sums[:, 0] + ROUNDING * np.abs(parents.sums[:, 0])
+        if excused is not None:
+            margins[:, excused] = np.inf
         needed, out = (
             _padded(-margins / self.beta[parents.outcomes]),
             np.empty(len(candidates.added)),

@@ -11,7 +11,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.kernels import Floats, Ints, kernel
-from .criterion import Candidates, Criterion, held_out_counts, held_out_sums
+from connsel.network.criterion import (
+    Candidates,
+    Criterion,
+    held_out_counts,
+    held_out_sums,
+    sharing_a_fold,
+)
 from .shortcut import fill_terms, sum_squares
 
 # %% ../../nbs/library/network/marginal.ipynb #32e84c6d
@@ -32,6 +38,7 @@ def _sums_by_fold(
     inverse: Floats,
     y_mean: Floats,
     folds: Ints,
+    sharing: Ints,
     table: Floats,
 ) -> None:
     n = Z.shape[1]
@@ -40,7 +47,7 @@ def _sums_by_fold(
         terms.fill(0.0)
         for j in range(starts[h], starts[h + 1]):
             for k in range(2):
-                held_out_sums(Z, j, weights, k, folds, held_out)
+                held_out_sums(Z, j, weights, k, folds, sharing, held_out)
             for i in range(n):
                 slope = (held_out[1, i] - held_out[0, i] * y_mean[i]) * inverse[i]
                 terms[i] += slope * (Z[j, i] - held_out[0, i] * inverse[i])
@@ -93,10 +100,10 @@ class MarginalRegression(Criterion):
                 self.terms,
             )
             return
-        table = np.empty((self.n_hyperedges, 3))
+        table, folds = np.empty((self.n_hyperedges, 3)), (self.folds, sharing_a_fold(self.folds))
         for b, y in enumerate(Y):
             weights = np.array([np.ones(len(y)), y])
-            _sums_by_fold(self.Z, self.starts, weights, 1 / left, means[b], self.folds, table)
+            _sums_by_fold(self.Z, self.starts, weights, 1 / left, means[b], *folds, table)
             self.terms[:, b] = table
 
     def table(self, outcomes: Ints, hyperedges: Ints) -> Floats:

@@ -13,7 +13,13 @@ from functools import cached_property, partial
 import numpy as np
 
 from ..core.kernels import Floats, Ints, kernel
-from .criterion import Candidates, Criterion, held_out_counts, held_out_sums
+from connsel.network.criterion import (
+    Candidates,
+    Criterion,
+    held_out_counts,
+    held_out_sums,
+    sharing_a_fold,
+)
 
 # %% ../../nbs/library/network/nearest_mean.ipynb #c4c05538
 @kernel
@@ -26,6 +32,7 @@ def _margins(
     members: Floats,
     inverse: Floats,
     folds: Ints,
+    sharing: Ints,
     table: Floats,
 ) -> None:
     n_classes, n = members.shape[1:]
@@ -36,7 +43,7 @@ def _margins(
         distance.fill(0.0)
         for j in range(starts[h], starts[h + 1]):
             for k in range(n_classes):
-                held_out_sums(Z, j, own_members, k, own_folds, sums)
+                held_out_sums(Z, j, own_members, k, own_folds, sharing, sums)
                 for i in range(n):
                     gap = Z[j, i] - sums[k, i] * inverse[b, k, i]
                     distance[k, i] += gap * gap
@@ -103,7 +110,7 @@ class NearestMean(Criterion):
         self.codes = np.ascontiguousarray(self.Y, np.int64)
         n_classes, n = self.codes.max() + 1, self.codes.shape[1]
         self.members = (self.codes[:, None] == np.arange(n_classes)[:, None]).astype(float)
-        self.counts = self.members.sum(axis=2)
+        self.counts, self.sharing = self.members.sum(axis=2), sharing_a_fold(self.folds)
         self.left = self.counts[:, :, None] - self.members
         if self.folds.size:
             self.left = np.array(list(map(held_out_counts, self.members, self.folds)))
@@ -121,7 +128,7 @@ class NearestMean(Criterion):
 
     def table(self, outcomes: Ints, hyperedges: Ints) -> Floats:
         table = np.empty((len(outcomes), *self.row_shape))
-        labels = self.codes, self.members, 1 / self.left, self.folds
+        labels = self.codes, self.members, 1 / self.left, self.folds, self.sharing
         _margins(self.Z, self.starts, outcomes, hyperedges, *labels, table)
         return table
 

@@ -25,7 +25,7 @@ from .hyperedges import Hyperedges
 from .marginal import MarginalRegression
 from .nearest_mean import TABLE_BYTES, NearestMean
 from .search import RECORDED_RANKS, Ranking, Rule, Unreachable, forward_search
-from .two_classes import TwoClasses
+from .two_classes import TwoClasses, few_are_grouped
 
 # %% ../../nbs/library/network/solver.ipynb #91805ed8
 FinalModel = Callable[[Floats, Targets, Ints | None], Fit]
@@ -111,7 +111,9 @@ class Search(Rule):
 
     def keeps_table(self, Y: Targets, groups: Ints | None) -> bool:
         """Whether the criterion stores margins, for want of a shortcut."""
-        return not self.continuous and (self.cv != "loo" or groups is not None or Y.max() > 1)
+        if self.continuous:
+            return False
+        return self.cv != "loo" or Y.max() > 1 or not few_are_grouped(self.folds(Y[0], groups))
 
 # %% ../../nbs/library/network/solver.ipynb #76411ccc
 CACHED_VALUES = 2**15  # the outcomes of a batch should stay in the processor's cache

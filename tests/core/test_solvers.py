@@ -70,6 +70,16 @@ def test_routes_agree_in_single_precision_and_over_several_batches(model, monkey
     assert_routes_agree(model.prepare(X[:40]), Y, X[40:], outcome, 1e-3)
 
 
+@pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)
+@pytest.mark.parametrize("seed", range(3))
+def test_routes_agree_where_a_few_subjects_are_related(model, seed):
+    rng = np.random.default_rng(seed)
+    groups = rng.permutation(np.r_[:36, 0, 0, 1, 2])
+    X = rng.normal(size=(36, 66))[groups] + 0.2 * rng.normal(size=(40, 66))
+    outcome, Y = permutations(model, rng, 40, count=30)
+    assert_routes_agree(model.prepare(X, groups=groups), Y, rng.normal(size=(5, 66)), outcome)
+
+
 def test_an_island_in_one_permutation_does_not_disturb_the_others():
     rng, model = np.random.default_rng(0), cs.NetworkClassifier(max_rank=1)
     outcome, Y = permutations(model, rng, 40)
