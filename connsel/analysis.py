@@ -19,7 +19,7 @@ from .data.alignment import as_numbers, level_name, tidy
 from .data.cohort import Cohort, listing
 from .evaluation.compare import comparison_table
 from .evaluation.evaluate import evaluate
-from .evaluation.study import positive_code
+from .evaluation.target import positive_code
 from .network.estimators import NetworkClassifier, NetworkRegressor
 from .network.search import Unreachable
 from .report.page import write_report

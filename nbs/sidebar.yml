@@ -138,6 +138,7 @@ website:
               - library/evaluation/duplicates.ipynb
               - library/evaluation/slips.ipynb
               - library/evaluation/confounds.ipynb
+              - library/evaluation/target.ipynb
               - library/evaluation/study.ipynb
               - library/evaluation/preprocessing.ipynb
               - library/evaluation/folds.ipynb
