@@ -39,14 +39,16 @@ class PenaltyScreen:
         shaped = (self.shapes[:, None] * coordinates).astype(np.float32)
         parts = shaped.reshape(len(shaped) * n_outcomes, -1) @ self.rough_vectors.T
         parts = np.vstack([parts.reshape(-1, outside.size), outside.ravel()], dtype=np.float32)
-        loss = self.mean_weight * squared_length
+        loss, weighted = self.mean_weight * squared_length, np.empty(squared_length.shape)
         for k, mixture in enumerate(self.mixtures):
             rough = (np.append(mixture, 1).astype(np.float32) @ parts).reshape(n_outcomes, n)
-            loss[:, k] += np.square(rough, out=rough) @ self.excess[k].astype(np.float32)
+            squares, excess = np.square(rough, out=rough), self.excess[k].astype(np.float32)
+            loss[:, k] += squares @ excess
+            weighted[:, k] = np.sqrt(squares @ excess**2)
 
         length = np.sqrt(squared_length)
         off = np.sqrt(coordinates**2 @ self.misfit.T**2) + ROUNDING * length
-        return loss, np.abs(self.excess).max(axis=1) * off * (2 * length + off) + 1e-9 * loss
+        return loss, 2 * off * weighted + off**2 * np.abs(self.excess).max(axis=1) + 1e-9 * loss
 
     def contenders(
         self, centred: Floats, coordinates: Floats, extra: Floats | float = 0.0

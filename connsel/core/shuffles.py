@@ -37,7 +37,7 @@ def shuffle(blocks: list[Ints], n: int, count: int, rng: np.random.Generator) ->
     return source
 
 # %% ../../nbs/library/core/shuffles.ipynb #66e73b0a
-SWEEPS = 40  # more would loosen the tie to the real labels, which adds power and not validity
+SWEEPS = 20  # more would loosen the tie to the real labels, which adds power and not validity
 
 
 @kernel

@@ -47,6 +47,8 @@ def comparison_table(results: Mapping[str, Result]) -> pd.DataFrame:
     rows: list[dict[str, Any]] = []
     layout = ["subject", "repeat", "fold", "observed"]
     for name, result in results.items():
+        if result.definitions == 1:
+            raise ValueError(f"{name} was stored in format 1; evaluate it again to compare it.")
         if not result.predictions[layout].equals(first.predictions[layout]):
             raise ValueError(
                 f"{name} was not evaluated on the same subjects and folds as the first."

@@ -17,7 +17,7 @@ from ..core.covariates import Covariates
 from ..data.alignment import as_numbers, level_name
 from ..data.cohort import listing
 from .slips import describe_far_out, describe_lookalikes
-from .structure import SITE_LIKE, evident_sites, same_partition
+from .structure import evident_sites, names_a_site, same_partition
 
 # %% ../../nbs/library/evaluation/confounds.ipynb #658c614a
 def as_levels(column: pd.Series) -> NDArray[np.str_]:
@@ -28,7 +28,7 @@ def as_levels(column: pd.Series) -> NDArray[np.str_]:
 def as_covariate(column: pd.Series) -> NDArray[Any]:
     """A complete column as floats, or as text if it is a category."""
     declared = isinstance(column.dtype, pd.CategoricalDtype)
-    numbers = None if declared or SITE_LIKE.fullmatch(str(column.name)) else as_numbers(column)
+    numbers = None if declared or names_a_site(column.name) else as_numbers(column)
     if numbers is not None:
         return np.asarray(numbers, float)
     levels = as_levels(column)

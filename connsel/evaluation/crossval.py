@@ -8,11 +8,12 @@ __all__ = ['JOBS_PER_WORKER', 'LONGEST_RANGE', 'REFITS_PER_JOB', 'cut_rows', 'Ru
 # %% ../../nbs/library/evaluation/crossval.ipynb #cbd14b37
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby, pairwise
 from math import ceil
 
 import numpy as np
-from joblib import effective_n_jobs
+from joblib import Parallel, delayed, effective_n_jobs
 from sklearn.base import BaseEstimator
 from tqdm import tqdm
 
@@ -103,6 +104,16 @@ def _add_repeat(
         run.predicted.append(predicted)
 
 # %% ../../nbs/library/evaluation/crossval.ipynb #42bf4a9b
+def _weights(study: Study, Y: Targets, n_jobs: int | None) -> Floats:
+    """The subjects' weights under every row of `Y`; with confounds, a regression for each."""
+    if not study.has_confounds:
+        return study.outcome.weights(Y, None, study.site_codes)
+    weigh = partial(study.outcome.weights, terms=study.terms, sites=study.site_codes)
+    pieces = np.split(Y, range(LARGEST_BATCH, len(Y), LARGEST_BATCH))
+    threads = Parallel(n_jobs if len(pieces) > 1 else 1, require="sharedmem")
+    return np.concatenate(threads(map(delayed(weigh), pieces)), axis=1)
+
+
 def is_ours(estimator: BaseEstimator) -> bool:
     """Whether an estimator, and everything in it, is written as a solver."""
     return all(isinstance(part, TwoStepEstimator) for part in parts_of(estimator))
@@ -120,8 +131,7 @@ def cross_validate(
     """Cross-validate `estimator` for each row of outcomes in `Y`."""
     reuses_work = isinstance(estimator, TwoStepEstimator)
     ranges = cut_rows(len(Y), scheme.n_splits, effective_n_jobs(n_jobs), reuses_work)
-    terms = study.terms if study.has_confounds else None
-    weights = study.outcome.weights(Y, terms, study.site_codes)
+    weights = _weights(study, Y, n_jobs)
     worker = Worker(estimator, study, Y, sizes, scheme.dealt_blindly)
     answers = run_jobs(worker, lambda: _jobs(study, scheme, Y, ranges), n_jobs, is_ours(estimator))
     quiet = {} if progress else {"disable": True}

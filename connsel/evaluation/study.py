@@ -24,12 +24,17 @@ from ..data.alignment import align, atlas_of_table, level_name, reading_of, tidy
 from ..data.cells import as_text
 from ..data.cohort import Cohort, listing
 from .confounds import choose_covariates
-from .duplicates import near_duplicates
+from .duplicates import most_alike, near_duplicates
 from connsel.evaluation.slips import (
     check_outcome_is_no_feature,
     empty_scans,
 )
-from .structure import groups_in_columns, groups_in_ids, join_groups
+from connsel.evaluation.structure import (
+    groups_in_columns,
+    groups_in_ids,
+    groups_in_prefixes,
+    join_groups,
+)
 from .target import make_outcome
 
 # %% ../../nbs/library/evaluation/study.ipynb #511e87b8
@@ -47,6 +52,7 @@ class Study:
     confounds: list[str] = field(default_factory=list)  # those that the user named
     always_kept: Ints = field(default_factory=lambda: np.empty(0, int))  # columns of X
     groups: Ints | None = None
+    related: Ints | None = None  # permuted whole; the groups, even where given splits part them
     given_groups: Ints | None = None  # without those that were inferred
     sites: Ints | None = None
     site_names: list[str] = field(default_factory=list)
@@ -173,6 +179,9 @@ def _add_evident_groups(study: Study, people: pd.DataFrame) -> None:
     }
     sources["repeated ids"] = groups_in_ids(study.subjects)
     if study.features is not None:
+        if sources["repeated ids"] is None:
+            candidates = groups_in_prefixes(study.subjects)
+            sources["alike scans with alike ids"] = most_alike(study.X, candidates)
         sources["near-duplicate scans"] = near_duplicates(study.X)
     used = []
     for source, groups in sources.items():
@@ -255,5 +264,6 @@ def make_study(
         study.groups = study.given_groups = pd.factorize(columns["groups"].iloc[:, 0], sort=True)[0]
     if groups is not False:
         _add_evident_groups(study, people)
+    study.related = study.groups
     _check_answerable(study)
     return study

@@ -129,10 +129,12 @@ def _preprocessing(result: Result) -> list[str]:
             "robustly) were set to the most extreme training value within it."
         )
     if names := ", ".join(s["covariates"]):
+        flexibly = ""
+        if covariate_words(result) != "sites":
+            flexibly = ", with natural splines of numbers and pairwise interactions where possible"
         sentences.append(
-            f"We allowed for {names}, with natural splines and pairwise interactions where the "
-            "sample permitted. Their effects were regressed out of each feature, with slopes "
-            "shrunk according to the evidence for them."
+            f"We allowed for {names}{flexibly}. Their effects were regressed out of each feature, "
+            "with slopes shrunk according to the evidence for them."
         )
         sentences.append(
             "Cases were compared with controls"

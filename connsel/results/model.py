@@ -121,6 +121,11 @@ class LinearModel:
         if check and self.profile is not None:
             self._check_atlas(atlas_of_table(given), features.labels)
             check_kind(Profile.restore(self.profile), table, features.labels, subjects)
+            if values.size and np.isnan(values).all():
+                raise ValueError(
+                    "X has no value for any feature that the model uses: "
+                    f"{listing(self.coefficients, 3)}. To predict all the same, give check=False."
+                )
 
         scores, outcome = self._scores(values, terms), self._outcome()
         columns = {"predicted": outcome.decode(outcome.from_scores(scores))}

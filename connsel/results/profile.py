@@ -165,20 +165,34 @@ def _too_uniform(profile: Profile, values: Floats) -> bool:
     ratios = pd.DataFrame(values[:, dense]).std() / profile.spread[dense]
     return bool(0 < ratios.median() < LEAST_SPREAD)
 
+# %% ../../nbs/library/results/profile.ipynb #d309dd17
+def _all_absurd(profile: Profile, values: Floats) -> Bools:
+    ratio, known = np.abs(values) / profile.size, ~np.isnan(values)
+    beyond = (values < profile.low) | (values > profile.high)
+    absurd = beyond & ((ratio > TOO_LARGE) | (ratio < TOO_SMALL))
+    return np.asarray(known.any(axis=1) & (absurd == known).all(axis=1))
+
+
+def _empty(profile: Profile, X: Floats, values: Floats) -> Bools:
+    nearly_whole = np.mean(~np.isnan(values).all(axis=0)) >= NEARLY_ALL if values.size else False
+    only_zeros = ~np.nan_to_num(values).any(axis=1) & profile.never_empty & nearly_whole
+    return np.asarray(only_zeros | np.isnan(X).all(axis=1))
+
 # %% ../../nbs/library/results/profile.ipynb #dac677b8
 def check_kind(profile: Profile, X: Floats, names: list[str], subjects: pd.Index) -> None:
     """Refuse new scans that are not of the kind in the profile."""
     values = profile.values_in(X, names)
-    if len(X) == 0 or len(set(profile.names) & set(positions_by_name(names))) < FEWEST_VALUES:
+    if len(X) == 0:
         return
     foreign = np.median(profile.beyond(values)) > TIMES_USUAL * profile.usual_beyond + FOREIGN_SHARE
     causes = {
-        "are empty.": ~np.nan_to_num(values).any(axis=1) & profile.never_empty,
+        "are empty.": _empty(profile, X, values),
         "do not resemble those that the model was fitted to: are the nodes in another order, or "
         "is this another atlas, modality or unit?": _unlike(profile, values),
         "have values on another scale than those that the model was fitted to: "
         "are the units or the modality different?": (
-            profile.off_scale(values) > TIMES_USUAL * profile.usual_off_scale + OFF_SCALE_SHARE
+            (profile.off_scale(values) > TIMES_USUAL * profile.usual_off_scale + OFF_SCALE_SHARE)
+            | _all_absurd(profile, values)
         ),
         "lie far outside the range that the model was fitted to: is this another modality, scale "
         "or pipeline?": np.full(len(X), foreign),

@@ -145,8 +145,10 @@ def test_wins_are_those_of_every_pair_counted_by_hand(seed, n_sites):
     assert np.allclose(np.ravel(found), [(pair * won).sum(), pair.sum()])
 
 
-def test_plain_terms_are_removed_as_a_regression_in_the_training_fold_would():
-    rng = np.random.default_rng(0)  # too few subjects for curves, and slopes too clear to shrink
+def test_plain_terms_are_removed_as_a_regression_in_the_training_fold_would(monkeypatch):
+    monkeypatch.setattr("connsel.core.basis.MOST_CURVES", 0)
+    monkeypatch.setattr("connsel.core.basis.MOST_INTERACTIONS", 0)
+    rng = np.random.default_rng(0)  # the slopes are too clear to shrink
     people = pd.DataFrame({"age": rng.normal(size=24), "scanner": np.arange(24) % 2 + 1})
     X = rng.normal(size=(24, 3)) + people.to_numpy() @ [[9], [90]]
     y, C = X[:, 0] + rng.normal(size=24), people.to_numpy()
@@ -282,3 +284,39 @@ def test_a_model_with_confounds_holds_on_cnis_validation_set(mirror):
     assert roc_auc_score(new.column("diagnosis") == "ADHD", adjusted.predict(new)["score"]) > 0.68
     lengths = [np.linalg.norm(list(model.coefficients.values())) for model in (plain, adjusted)]
     assert 0.5 < lengths[1] / lengths[0] < 2
+
+
+def crowded(rng):
+    people = pd.DataFrame(rng.normal(size=(80, 11))).add_prefix("pc")
+    return people, people["pc0"] ** 2
+
+
+def last_pair(rng):
+    people = pd.DataFrame(rng.normal(size=(300, 6)), columns=list("abcdef"))
+    return people, people["e"] * people["f"]
+
+
+def curve_by_sex(rng):
+    people = pd.DataFrame({"age": rng.uniform(-2, 2, 200), "sex": rng.choice(["F", "M"], 200)})
+    return people, people["age"] ** 2 * (people["sex"] == "F")
+
+
+def slope_by_site(rng):
+    people = pd.DataFrame({"age": rng.normal(size=400), "site": np.arange(400) % 16})
+    return people, people["age"] * rng.normal(size=16)[people["site"]]
+
+
+@pytest.mark.parametrize("design", [crowded, last_pair, curve_by_sex, slope_by_site])
+def test_a_confound_is_allowed_for_among_many_and_in_any_order(design):
+    scores = []
+    for rng in map(np.random.default_rng, range(4)):
+        people, drive = design(rng)
+        X = np.outer(drive, rng.normal(0, 0.5, 30)) + rng.normal(size=(len(drive), 30))
+        y, model = drive + rng.normal(size=len(drive)), cs.DenseRidgeRegressor()
+        one, other = (
+            cs.evaluate(model, X, y, confounds=table, outliers="keep", **QUICK).scores["q2"]
+            for table in (people, people.iloc[:, ::-1])
+        )
+        assert one == pytest.approx(other, abs=0.03)
+        scores.append(one)
+    assert np.mean(scores) < 0.02

@@ -89,3 +89,13 @@ def test_another_atlas_is_refused_by_its_header_or_by_its_regions(tmp_path):
     model = cs.evaluate(cs.SISClassifier(), desikan, y, **QUICK).model
     with pytest.raises(ValueError, match="desikan atlas, but X is in the dkt"):
         model.predict(dkt)
+
+
+def test_a_model_of_few_measures_checks_those():
+    cohort, _ = cs.simulate_freesurfer(80, n_true=2, effect_size=1.5)
+    model = cs.evaluate(cs.SISRegressor(), cohort, "score", **QUICK).model
+    few = cohort.X[list(model.coefficients)]
+    assert 0 < few.shape[1] < 5 and model.predict(few).equals(model.predict(cohort.X))
+    for wrong in (1000 * few, 0 * few, np.nan * few, cohort.X.assign(**dict.fromkeys(few, np.nan))):
+        with pytest.raises(ValueError, match="check=False"):
+            model.predict(wrong)

@@ -25,7 +25,23 @@ def cohort(ids=None, twice=0.0, **columns):
     return cs.Cohort(pd.DataFrame(X, index), people, pd.DataFrame(), "table")
 
 
-@pytest.mark.parametrize("name", ["site", "SITE_ID", "Scanner", "scan site", "centre", "site_id_l"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "site",
+        "SITE_ID",
+        "Scanner",
+        "scan site",
+        "centre",
+        "site_id_l",
+        "Manufacturer",
+        "AcquisitionSite",
+        "scanner_serial_number",
+        "ManufacturersModelName",
+        "mri_info_deviceserialnumber",
+        "assessment_centre_f54_2_0",
+    ],
+)
 def test_a_site_column_is_used_and_can_be_declined(name):
     data = cohort(**{name: INDEX // 20 + 1})
     inferred, named, declined = (
@@ -59,6 +75,11 @@ def test_the_site_can_be_the_outcome():
         cohort([f"P{k // 2}" for k in INDEX], twice=1),
         cohort(twice=1, Family_ID=PERSON + 500),
         cohort(twice=1, subject=[f"s{k}" for k in PERSON]),
+        cohort([f"OAS3{k // 2:04}_MR_d{k * 37:04}" for k in INDEX], twice=1),
+        cohort([f"s{k // 2}_{k % 2}.long.s{k // 2}" for k in INDEX], twice=1),
+        cohort([f"002_S_{k // 2:04}_2011-01-{k % 28:02}" for k in INDEX], twice=1),
+        cohort([f"P{k // 2:03}{'ab'[k % 2]}" for k in INDEX], twice=1),
+        cohort(twice=1, PATNO=PERSON + 3000),
         cohort(twice=5),
     ],
 )
@@ -71,7 +92,16 @@ def test_related_scans_stay_together_unless_that_is_declined(data):
 
 
 @pytest.mark.parametrize(
-    "pattern", ["sub-{k:02}", "scan_{k:03}", "sub_{k}", "{site}_{number}", "{k}", "T1_{k}"]
+    "pattern",
+    [
+        "sub-{k:02}",
+        "scan_{k:03}",
+        "sub_{k}",
+        "{site}_{number}",
+        "{k}",
+        "T1_{k}",
+        "{site}_scan{k:03}",
+    ],
 )
 def test_ids_of_different_people_make_no_groups(pattern):
     ids = [pattern.format(k=k, site=f"site{k // 10}", number=k % 10) for k in INDEX]
@@ -81,6 +111,32 @@ def test_ids_of_different_people_make_no_groups(pattern):
 def test_columns_that_only_sound_like_structure_are_left_alone():
     data = cohort(patient=INDEX % 2, family_history=INDEX % 7, website=INDEX % 3, twin=INDEX % 2)
     assert not cs.evaluate(MODEL, data, "diagnosis", **QUICK).remarks
+    ids = [f"{k // 2}x{k}" for k in INDEX]  # of strangers
+    data = cohort(ids, lesion_site=INDEX % 3, household=INDEX % 7, days_in_hospital=INDEX % 9)
+    assert not cs.evaluate(MODEL, data, "diagnosis", **QUICK).remarks
+
+
+def test_splits_that_part_repeated_scans_give_no_false_verdict():
+    data, cv = cohort(twice=1, subject=PERSON), KFold(4, shuffle=True, random_state=0)
+    result = cs.evaluate(MODEL, data, "diagnosis", cv=cv, **QUICK | {"permutations": 39})
+    assert result.scores["auc"] > 0.8 and result.null.mean() > 0.8 and result.p_value > 0.05
+
+
+def test_an_effect_is_found_where_only_patients_were_scanned_twice():
+    rng, person = np.random.default_rng(0), np.r_[:40, :20]
+    y = person < 20
+    X = rng.normal(size=(40, 30))[person] + rng.normal(size=(60, 30))
+    null, real = (
+        cs.evaluate(MODEL, X + d * y[:, None], y, groups=person, **QUICK | {"permutations": 39})
+        for d in (0, 1)
+    )
+    assert real.p_value <= 0.05 < null.p_value
+
+
+def test_a_code_for_missing_in_the_outcome_is_refused():
+    data = cohort(iq=np.where(INDEX < 5, 999, 80 + INDEX % 40))
+    with pytest.raises(ValueError, match="999 for subject id0"):
+        cs.evaluate(cs.DenseRidgeRegressor(), data, "iq", **QUICK)
 
 
 def test_given_splits_take_precedence_over_inferred_groups_only():
