@@ -83,6 +83,10 @@ class Outcome(ABC):
         """The weights of a `HeldOut`; there are `terms` if there are confounds besides sites."""
         return np.broadcast_to(1.0, (1, *Y.shape))
 
+    def spreads(self, Z: Floats, Y: Targets) -> Floats:
+        """How widely subjects with each outcome in `Y` vary, by their features `Z`, a row each."""
+        return np.ones(Y.shape)
+
     def can_fit(self, Y: Targets, units: Ints, spare: int = 0) -> Bools:
         """For each row of training outcomes, whether it can be fitted, with `spare` units less."""
         return np.ones(len(Y), bool)

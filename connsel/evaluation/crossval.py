@@ -113,7 +113,7 @@ def _weights(study: Study, Y: Targets, n_jobs: int | None) -> Floats:
     threads = Parallel(n_jobs if len(pieces) > 1 else 1, require="sharedmem")
     return np.concatenate(threads(map(delayed(weigh), pieces)), axis=1)
 
-
+# %% ../../nbs/library/evaluation/crossval.ipynb #e15706d3
 def is_ours(estimator: BaseEstimator) -> bool:
     """Whether an estimator, and everything in it, is written as a solver."""
     return all(isinstance(part, TwoStepEstimator) for part in parts_of(estimator))

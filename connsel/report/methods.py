@@ -109,7 +109,7 @@ def _validation(result: Result) -> list[str]:
         )
     return sentences
 
-
+# %% ../../nbs/library/report/methods.ipynb #74776b38
 def _preprocessing_of_format_1(s: dict[str, Any]) -> list[str]:
     sentences = []
     if s["n_missing"]:
@@ -149,7 +149,7 @@ def _preprocessing(result: Result) -> list[str]:
         sentences.append(f"Missing feature values were replaced by {how} the training set.")
     return sentences
 
-
+# %% ../../nbs/library/report/methods.ipynb #51bdfd86
 def _test(result: Result) -> list[str]:
     s = result.settings
     if not s["permutations"]:

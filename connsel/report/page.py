@@ -91,7 +91,7 @@ def _wanted(
             partial(plots.comparison, baselines),
         )
 
-
+# %% ../../nbs/library/report/page.ipynb #9704a4bd
 def _figures(
     result: Result, cohort: Cohort | None, baselines: pd.DataFrame | None
 ) -> Iterator[dict[str, str]]:

@@ -162,7 +162,7 @@ def _beyond(result: Result) -> str:
         return within
     return f" beyond the {others} and{within}" if within else f" beyond the {others}"
 
-
+# %% ../../nbs/library/results/result.ipynb #99ff7d27
 def _verdict(result: Result) -> str:
     target, p = result.settings["target"], result.p_value
     beyond = _beyond(result)
@@ -180,7 +180,7 @@ def _verdict(result: Result) -> str:
         )
     return f"The brain predicts {target} better than chance{beyond} {test}."
 
-
+# %% ../../nbs/library/results/result.ipynb #df404040
 def _how_well(result: Result) -> list[str]:
     metric, (low, high), settings = result.metric, result.interval, result.settings
     name, score = METRIC_NAMES[metric], result.scores[metric]

@@ -191,3 +191,12 @@ def test_a_tree_cannot_diagnose_by_the_gaps():
     X[rng.random(400) < 0.7 * y, :3] = np.nan
     result = cs.evaluate(DecisionTreeClassifier(max_depth=3), X, y, **QUICK)
     assert result.scores["auc"] < 0.58 and "values drawn from" in " ".join(result.notes)
+
+
+def test_a_wider_spread_of_skewed_features_is_no_finding():
+    y, found = np.arange(100) < 20, 0
+    for rng in map(np.random.default_rng, range(60)):
+        X = (rng.exponential(size=(100, 200)) - 1) * np.where(y, 2, 1)[:, None]
+        result = cs.evaluate(RIDGE_CLASSES, X, y, cv=2, **QUICK | {"permutations": 19})
+        found += (result.selection["p_familywise"] <= 0.05).any()
+    assert found <= 8
