@@ -21,13 +21,13 @@ from ..data.alignment import tidy
 from ..data.cells import as_text
 
 # %% ../../nbs/library/evaluation/structure.ipynb #c5728418
-SITE = "sites?|scanner|cent(er|re)|batch"
+SITE = "sites?( x)?|scanner|cent(er|re)|batch"
 MAKER = "manufacturers?|vendor|institution|hospital|device ?serial ?number"
 BEFORE = "scan|imaging|mri?|info|study"
-AFTER = r"id|l|no|nr|num|number|code|name|label|model|type|serial|manufacturer|vendor|x|f?\d+"
+AFTER = r"id|l|no|nr|num|number|code|name|label|model|type|serial|manufacturer|vendor|f\d+( \d+)*"
 SITE_LIKE = re.compile(f"((.* |{BEFORE})?({SITE})|(({BEFORE}) )*({MAKER}))( ?({AFTER}))*")
 IN_THE_BODY = re.compile(
-    "lesion|onset|tumou?r|pain|injection|seizure|stroke|injury|stimul|biopsy|surg|resection|anatom"
+    r"\b(lesion|onset|tumou?r|pain|injection|seizure|stroke|injury|stimul|biopsy|surg|resect|anat)"
 )
 
 
@@ -67,7 +67,7 @@ FAMILY_LIKE = re.compile(
     "(rel )?(family|fam|twins?|pair|sib(ling|ship)?|mother|father|household|pedigree)"
     f"( ?pair)?{AS_ID}|fid"
 )
-SMALL_GROUPS = 6  # scans, on average
+SMALL_GROUPS = 6  # scans, in the group of the average related scan
 FEWEST_GROUPS = 5
 PLACEHOLDER = 1 / 5  # of the cohort
 
@@ -79,7 +79,7 @@ def _as_groups(labels: pd.Series, may_be_large: bool = False) -> Ints | None:
     linked = (codes >= 0) & (sizes > 1) & (sizes <= max(PLACEHOLDER * len(codes), 2))
     if labels.nunique() < FEWEST_GROUPS or not linked.any():
         return None
-    if not may_be_large and linked.sum() > SMALL_GROUPS * len(np.unique(codes[linked])):
+    if not may_be_large and sizes[linked].mean() > SMALL_GROUPS:
         return None
     return np.where(linked, codes, len(codes) + np.arange(len(codes)))
 

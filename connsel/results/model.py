@@ -28,7 +28,7 @@ from ..core.remove_confounds import RemoveConfounds
 from ..core.steps import Step
 from ..data.alignment import align, atlas_of_table, level_name, reading_of, tidy
 from ..data.cohort import Cohort, find_column, listing, plain
-from .profile import Profile, check_kind
+from .profile import A_COHORT, Profile, check_kind
 
 # %% ../../nbs/library/results/model.ipynb #fe609a4a
 def _as_trained(column: pd.Series, variable: dict[str, Any], optional: bool) -> NDArray[Any]:
@@ -121,7 +121,7 @@ class LinearModel:
         if check and self.profile is not None:
             self._check_atlas(atlas_of_table(given), features.labels)
             check_kind(Profile.restore(self.profile), table, features.labels, subjects)
-            if values.size and np.isnan(values).all():
+            if len(values) >= A_COHORT and values.size and np.isnan(values).all():
                 raise ValueError(
                     "X has no value for any feature that the model uses: "
                     f"{listing(self.coefficients, 3)}. To predict all the same, give check=False."

@@ -169,14 +169,15 @@ def _too_uniform(profile: Profile, values: Floats) -> bool:
 def _all_absurd(profile: Profile, values: Floats) -> Bools:
     ratio, known = np.abs(values) / profile.size, ~np.isnan(values)
     beyond = (values < profile.low) | (values > profile.high)
-    absurd = beyond & ((ratio > TOO_LARGE) | (ratio < TOO_SMALL))
-    return np.asarray(known.any(axis=1) & (absurd == known).all(axis=1))
+    absurd = beyond & ((ratio > 1 / TOO_SMALL) | (ratio < TOO_SMALL))
+    scans = known.any(axis=1) & (absurd == known).all(axis=1)
+    return np.asarray(scans & (scans.mean() > 0.5))
 
 
 def _empty(profile: Profile, X: Floats, values: Floats) -> Bools:
     nearly_whole = np.mean(~np.isnan(values).all(axis=0)) >= NEARLY_ALL if values.size else False
     only_zeros = ~np.nan_to_num(values).any(axis=1) & profile.never_empty & nearly_whole
-    return np.asarray(only_zeros | np.isnan(X).all(axis=1))
+    return np.asarray(only_zeros | (np.isnan(X).all(axis=1) & (X.shape[1] > 1)))
 
 # %% ../../nbs/library/results/profile.ipynb #dac677b8
 def check_kind(profile: Profile, X: Floats, names: list[str], subjects: pd.Index) -> None:

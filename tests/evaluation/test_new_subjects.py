@@ -99,3 +99,13 @@ def test_a_model_of_few_measures_checks_those():
     for wrong in (1000 * few, 0 * few, np.nan * few, cohort.X.assign(**dict.fromkeys(few, np.nan))):
         with pytest.raises(ValueError, match="check=False"):
             model.predict(wrong)
+
+
+def test_a_model_of_one_skewed_measure_predicts_its_own_subjects():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"lesions": rng.lognormal(0, 1.3, 100)})
+    y = np.log(X["lesions"]) + rng.normal(size=100)
+    X.iloc[3] = np.nan
+    model = cs.evaluate(cs.SISRegressor(), X, y, **QUICK).model
+    alone = [model.predict(X.iloc[[k]])["predicted"].item() for k in range(100)]
+    assert model.coefficients and np.allclose(model.predict(X)["predicted"], alone)

@@ -164,3 +164,22 @@ def test_a_copy_is_found_and_different_people_are_not(seed, n, width, n_factors)
     assert near_duplicates(X) is None
     codes = near_duplicates(np.vstack([X, X[0] + 0.001 * rng.normal(size=width)]))
     assert codes[0] == codes[-1] and len(set(codes)) == n
+
+
+def test_small_sites_in_the_ids_do_not_make_people_of_large_ones():
+    sizes = {"NYU": 20, "UCLA": 18} | dict.fromkeys("ABCDEFGH", 2)
+    ids = [f"{site}_{k:02}" for site, size in sizes.items() for k in range(size)]
+    assert groups_in_ids(pd.Index([*ids, *(f"S{k}" for k in range(46))])) is None
+
+
+def test_confounds_that_only_sound_like_sites_stay_confounds():
+    data = cohort(head_center_x=np.sin(INDEX), site_0=INDEX % 4 == 0, site_1=INDEX % 4 == 1)
+    names = ["head_center_x", "site_0", "site_1"]
+    assert cs.evaluate(MODEL, data, "diagnosis", confounds=names, **QUICK).sites.empty
+
+
+@pytest.mark.parametrize(
+    "y", [np.array([0, 5, 10, 0, 5, 10, 40])[INDEX % 7], (100 + INDEX % 20) * (INDEX > 9)]
+)
+def test_a_far_dose_and_true_zeros_are_no_codes_for_missing(y):
+    assert cs.evaluate(cs.DenseRidgeRegressor(), cohort(), y, **QUICK).n_subjects == 80
