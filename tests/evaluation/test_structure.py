@@ -173,7 +173,7 @@ def test_small_sites_in_the_ids_do_not_make_people_of_large_ones():
 
 
 def test_confounds_that_only_sound_like_sites_stay_confounds():
-    data = cohort(head_center_x=np.sin(INDEX), site_0=INDEX % 4 == 0, site_1=INDEX % 4 == 1)
+    data = cohort(head_center_x=np.sin(INDEX), site_0=INDEX % 3 == 0, site_1=INDEX % 3 == 1)
     names = ["head_center_x", "site_0", "site_1"]
     assert cs.evaluate(MODEL, data, "diagnosis", confounds=names, **QUICK).sites.empty
 
