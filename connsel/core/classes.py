@@ -72,6 +72,7 @@ class Multiclass(Outcome):
     classes: list[Any]
 
     metric, metric_name, chance = "auc", "AUC", 0.5
+    is_numeric = False
     can_stratify = True
     keeps_categories = False  # the model of the classes allows for them already
 

@@ -45,6 +45,7 @@ class Continuous(Outcome):
     """An outcome that is a number."""
 
     metric, metric_name, chance = "q2", "q²", 0.0
+    is_numeric = True
     can_stratify = False
     keeps_categories = True
 

@@ -54,6 +54,7 @@ class Outcome(ABC):
     metric: ClassVar[str]  # the key of the main score in a result
     metric_name: ClassVar[str]  # as it is printed
     chance: ClassVar[float]
+    is_numeric: ClassVar[bool]  # whether its values are amounts, and not labels
     can_stratify: ClassVar[bool]  # whether a user's splits may have been balanced by it
     keeps_categories: ClassVar[bool]  # whether swaps should stay within categorical confounds
 

@@ -28,9 +28,13 @@ def _outcomes(study: Study, Y: Targets) -> Floats:
     return np.asarray(contrasts / np.where(length > 1e-8 * before, length, np.inf))
 
 
-def studentised(Z: Floats, outcomes: Floats, squares: Floats) -> Floats:
+def studentised(Z: Floats, outcomes: Floats, squares: Floats, numeric: bool) -> Floats:
     """The statistic of each row of `Z` with each row of `outcomes`, whose `squares` are given."""
-    return np.asarray(Z @ outcomes.T / np.sqrt(Z**2 @ squares.T + 1e-12))
+    slopes, variances = Z @ outcomes.T, Z**2 @ squares.T
+    if numeric:
+        variances -= 2 * slopes * (Z @ (outcomes * squares).T)
+        variances += slopes**2 * np.vecdot(squares, squares)
+    return np.asarray(slopes / np.sqrt(np.maximum(variances, 0) + 1e-12))
 
 # %% ../../nbs/library/evaluation/familywise.ipynb #ae2fc7d6
 SAMPLED_COLUMNS = 1000  # for the spreads
@@ -71,6 +75,7 @@ def association(
         sample = scaling.take(np.arange(0, width, width // SAMPLED_COLUMNS + 1))
         spreads = study.outcome.spreads(sample.rows(X, np.float64), Y)
     outcomes, squares = _with_spreads(_outcomes(study, Y), spreads)
+    numeric = study.outcome.is_numeric
     order = np.argsort(unit_of_column[scaling.columns], kind="stable")
     units, starts = np.unique(unit_of_column[scaling.columns[order]], return_index=True)
     starts = np.append(starts, len(order))
@@ -78,7 +83,7 @@ def association(
     def statistics(batch: Ints) -> Association:
         Z = scaling.take(order[starts[batch[0]] : starts[batch[-1] + 1]]).rows(X, np.float64)
         Z /= spreads[0]
-        t = [studentised(Z, *each) for each in zip(outcomes, squares, strict=True)]
+        t = [studentised(Z, *each, numeric) for each in zip(outcomes, squares, strict=True)]
         firsts, evidence = starts[batch] - starts[batch[0]], sum(each**2 for each in t)
         if len(batch) < len(Z):  # some candidates have several columns
             evidence = np.add.reduceat(evidence, firsts)

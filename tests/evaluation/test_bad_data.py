@@ -200,3 +200,11 @@ def test_a_wider_spread_of_skewed_features_is_no_finding():
         result = cs.evaluate(RIDGE_CLASSES, X, y, cv=2, **QUICK | {"permutations": 19})
         found += (result.selection["p_familywise"] <= 0.05).any()
     assert found <= 8
+
+
+def test_a_strong_feature_survives_correction_in_nineteen_subjects():
+    for rng in map(np.random.default_rng, range(5)):
+        X = rng.normal(size=(19, 300))
+        y = 4 * X[:, 0] + rng.normal(size=19)
+        result = cs.evaluate(cs.SISRegressor(), X, y, cv=3, **QUICK | {"permutations": 99})
+        assert result.selection.query("p_familywise <= 0.05")["name"].tolist() == ["x0"]
