@@ -10,6 +10,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import PredefinedSplit
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
+from statsmodels.api import OLS, add_constant
 
 import connsel as cs
 from connsel import baselines
@@ -17,6 +18,7 @@ from connsel.core.basis import Terms
 from connsel.core.clipping import ClipExtremes
 from connsel.core.svm import linear_svm
 from connsel.data.cells import typed
+from connsel.evaluation.familywise import studentised
 from connsel.report.methods import methods_text
 
 QUICK = {"permutations": 0, "n_jobs": 1, "repeats": 1}
@@ -208,3 +210,15 @@ def test_a_strong_feature_survives_correction_in_nineteen_subjects():
         y = 4 * X[:, 0] + rng.normal(size=19)
         result = cs.evaluate(cs.SISRegressor(), X, y, cv=3, **QUICK | {"permutations": 99})
         assert result.selection.query("p_familywise <= 0.05")["name"].tolist() == ["x0"]
+
+
+@given(st.integers(0, 10_000), st.integers(8, 60))
+def test_a_numeric_outcomes_statistic_is_whites_t(seed, n):
+    rng = np.random.default_rng(seed)
+    u = rng.normal(size=n)
+    z = u + rng.normal(size=n) * np.exp(u / 2)
+    expected = OLS(z, add_constant(u)).fit(cov_type="HC0").tvalues[1]
+    u, z = u - u.mean(), z - z.mean()
+    outcomes = u[None] / np.linalg.norm(u)
+    found = studentised(z[None], outcomes, outcomes**2, numeric=True)
+    assert found.item() == pytest.approx(expected, rel=1e-5)
