@@ -15,6 +15,12 @@ from .data.datasets import fetch_abide_freesurfer as fetch_abide_freesurfer
 from .data.datasets import fetch_aomic_piop2 as fetch_aomic_piop2
 from .data.datasets import fetch_cni_adhd as fetch_cni_adhd
 from .data.datasets import fetch_economou_prepost as fetch_economou_prepost
+from .data.datasets import fetch_fcon1000 as fetch_fcon1000
+from .data.datasets import fetch_hcp_binary as fetch_hcp_binary
+from .data.datasets import fetch_impac as fetch_impac
+from .data.datasets import fetch_ixi as fetch_ixi
+from .data.datasets import fetch_ms_multimodal as fetch_ms_multimodal
+from .data.datasets import fetch_ucla_apoe as fetch_ucla_apoe
 from .data.datasets import fetch_ucla_autism as fetch_ucla_autism
 from .data.freesurfer import read_freesurfer as read_freesurfer
 from .data.simulate import simulate_connectomes as simulate_connectomes

@@ -78,6 +78,7 @@ website:
               - library/data/layouts.ipynb
               - library/data/pieces.ipynb
               - library/data/freesurfer.ipynb
+              - library/data/sources.ipynb
               - library/data/datasets.ipynb
               - library/data/detect.ipynb
           - section: Network-guided selection

@@ -1,14 +1,48 @@
+import sys
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import PurePosixPath
 
 import numpy as np
 import pandas as pd
 import pytest
+import rdata
 
+import connsel
 from connsel.data import datasets
 from connsel.data.detect import read_cohort
 from connsel.data.download import fetch_files, registry
+from connsel.data.sources import SOURCES
+
+
+def counts(cohort, column):
+    return cohort.column(column).value_counts().to_dict()
+
+
+def edges(matrix):
+    return (matrix + matrix.T)[np.tril_indices(len(matrix), -1)] / 2
+
+
+def sided_measures(table):
+    totals = ("MeanThickness_thickness", "WhiteSurfArea_area", "hypointensities")
+    sides = ("lh_", "rh_", "Left-", "Right-")
+    return table[[name for name in table if name.startswith(sides) and not name.endswith(totals)]]
+
+
+@pytest.mark.parametrize("source", SOURCES.values(), ids=SOURCES)
+def test_a_source_uses_all_its_files_and_finds_each_part(source):
+    files = [PurePosixPath(file) for file in registry(source.name)]
+    patterns = [source.measurements, source.people.pattern]
+    if source.nodes:
+        patterns += filter(None, [source.nodes.names, source.nodes.centres])
+    assert all(any(file.match(pattern) for file in files) for pattern in patterns)
+    assert all(any(file.match(pattern) for pattern in patterns) for file in files)
+    assert source.citation and source.terms
+
+
+def test_every_fetcher_is_public():
+    assert set(datasets.__all__) <= set(connsel.__all__)
 
 
 def test_ucla_and_its_raw_files(mirror):
@@ -67,6 +101,95 @@ def test_economou(mirror):
     wide = rows.pivot(index="id", columns=["time", "column"], values="value")
     change = (wide["ses-02"] - wide["ses-01"]).dropna()
     assert cohort.X.shape == (45, 204) and np.allclose(cohort.X, change[cohort.X.columns])
+
+
+def test_apoe(mirror):
+    cohort = datasets.fetch_ucla_apoe()
+    assert cohort.X.shape == (55, 5995) and counts(cohort, "apoe4") == {"no": 30, "yes": 25}
+    paths = sorted(mirror.glob("kurmukovai/*/*/*/*matrix_file.txt"))
+    matrices = [np.loadtxt(path.read_text().replace(",", " ").splitlines()) for path in paths]
+    assert np.array_equal(cohort.X, [edges(matrix) for matrix in matrices])
+    assert list(cohort.column("apoe4") == "yes") == ["APOE-4" in path.name for path in paths]
+    regions = cohort.regions
+    assert regions["name"][0] == "left thalamus" and regions["cluster"].nunique() == 110
+    assert (regions["x"] < 0).equals(regions["name"].str.startswith("left"))
+
+
+@pytest.mark.filterwarnings("error")
+def test_hcp(mirror):
+    cohort = datasets.fetch_hcp_binary()
+    assert cohort.X.shape == (212, 2278)
+    assert counts(cohort, "visuospatial") == {"low": 106, "high": 106}
+    (data,) = mirror.glob("cran/CISE/*/data")
+    stack = rdata.read_rda(data / "A.rda", default_encoding="ascii")["A"]
+    scores = rdata.read_rda(data / "VSPLOT.rda", default_encoding="ascii")["VSPLOT"]
+    assert np.array_equal(cohort.X, [edges(stack[:, :, k]) for k in range(212)])
+    assert list(cohort.column("visuospatial")) == list(scores)
+
+
+def test_hcp_says_what_to_install(mirror, monkeypatch):
+    monkeypatch.setitem(sys.modules, "rdata", None)
+    with pytest.raises(ImportError, match="pip install rdata"):
+        datasets.fetch_hcp_binary()
+
+
+@pytest.mark.parametrize(("modality", "folder"), [("fa", "FA"), ("gm", "GM"), ("rest", "RS")])
+def test_ms(mirror, modality, folder):
+    cohort = datasets.fetch_ms_multimodal(modality)
+    assert cohort.X.shape == (143, 2850)
+    assert counts(cohort, "diagnosis") == {"MS": 125, "Control": 18}
+    (data,) = mirror.glob("ADaS-Lab/*/*/data")
+    people = pd.read_csv(data / "demographics.csv", dtype={"id": str})
+    assert list(cohort.X.index) == list(people["id"])
+    assert list(cohort.column("diagnosis") == "Control") == list(people["mstype"] == -1)
+    assert list(cohort.regions["name"]) == list(pd.read_csv(data / "nodes.csv")["region_name"])
+    matrices = [np.loadtxt(data / folder / f"{name}.csv", delimiter=",") for name in people["id"]]
+    assert np.array_equal(cohort.X, [edges(matrix) for matrix in matrices])
+
+
+def test_an_unknown_modality_is_refused():
+    with pytest.raises(ValueError, match="'fa', 'gm' or 'rest', not 'dti'"):
+        datasets.fetch_ms_multimodal("dti")
+
+
+def test_ixi(mirror):
+    cohort = datasets.fetch_ixi()
+    (data,) = mirror.glob("predictive*/*/*/data")
+    people = pd.read_csv(data / "IXI_age_gender.csv").drop_duplicates()
+    people = people[~people["participant_id"].isin(["sub-IXI219", "sub-IXI328"])]
+    table = pd.read_csv(data / "IXI_aparc_thickness.csv").merge(people)
+    assert cohort.X.shape == (556, 68) and list(cohort.X.index) == list(table["participant_id"])
+    assert np.allclose(cohort.X, sided_measures(table))
+    assert np.allclose(cohort.column("age"), table["age"])
+    assert list(cohort.column("sex") == "M") == list(table["sex"] == 1)
+    assert "different ages" in cohort.excluded.set_index("subject")["reason"]["sub-IXI219"]
+
+
+def test_fcon1000(mirror):
+    cohort = datasets.fetch_fcon1000()
+    assert list(cohort.excluded["reason"]) == ["the same scan under two ids"] * 2
+    table = pd.read_csv(*mirror.glob("predictive*/*/*/data/fcon1000.csv"), index_col="sub_id")
+    table = table.drop(["ICBM_sub10582", "ICBM_sub41546"])
+    assert cohort.X.shape == (1076, 176) and list(cohort.X.index) == list(table.index)
+    assert cohort.X.isna().sum().sum() == 2
+    assert np.allclose(cohort.X.fillna(0), sided_measures(table))
+    assert np.allclose(cohort.column("age"), table["age"])
+    assert list(cohort.column("sex") == "M") == list(table["sex"] == 1)
+    assert list(cohort.column("site")) == list(table["site"])
+
+
+def test_impac(mirror):
+    cohort = datasets.fetch_impac()
+    assert counts(cohort, "diagnosis") == {"TD": 601, "ASD": 549}
+    assert counts(cohort, "sex") == {"M": 920, "F": 230} and len(counts(cohort, "site")) == 34
+    (data,) = mirror.glob("ramp-kits/*/*/data")
+    anatomy = pd.read_csv(data / "anatomy.csv", dtype={"subject_id": str})
+    table = anatomy.merge(pd.read_csv(data / "participants.csv", dtype={"subject_id": str}))
+    assert cohort.X.shape == (1150, 164) and list(cohort.X.index) == list(table["subject_id"])
+    assert cohort.X.isna().sum().sum() == 8
+    assert np.allclose(cohort.X.fillna(0), sided_measures(table))
+    assert np.allclose(cohort.column("age"), table["age"])
+    assert list(cohort.column("diagnosis") == "ASD") == list(table["asd"] == 1)
 
 
 @pytest.fixture
