@@ -8,7 +8,14 @@ from .baselines.cpm import CPMClassifier as CPMClassifier
 from .baselines.cpm import CPMRegressor as CPMRegressor
 from .baselines.ridge import DenseRidgeClassifier as DenseRidgeClassifier
 from .baselines.ridge import DenseRidgeRegressor as DenseRidgeRegressor
+from .core.matrix_log import MatrixLog as MatrixLog
+from .core.transforms import Clip as Clip
+from .core.transforms import FisherZ as FisherZ
+from .core.transforms import Log as Log
+from .core.transforms import PrevalenceThreshold as PrevalenceThreshold
+from .core.transforms import SquareRoot as SquareRoot
 from .data.cohort import Cohort as Cohort
+from .data.combine import combine as combine
 from .data.connectomes import read_connectomes as read_connectomes
 from .data.datasets import fetch_abide_connectomes as fetch_abide_connectomes
 from .data.datasets import fetch_abide_freesurfer as fetch_abide_freesurfer

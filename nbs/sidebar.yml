@@ -44,8 +44,14 @@ website:
               - library/core/classes.ipynb
               - library/core/steps.ipynb
               - library/core/clipping.ipynb
+              - library/core/transforms.ipynb
+              - library/core/matrix_log.ipynb
+              - library/core/views.ipynb
               - library/core/remove_confounds.ipynb
               - library/core/solvers.ipynb
+              - library/core/one_vs_rest.ipynb
+              - library/core/calibration.ipynb
+              - library/core/deferred.ipynb
               - library/core/fitting.ipynb
               - library/core/scaling.ipynb
               - library/core/svm.ipynb
@@ -58,6 +64,7 @@ website:
           - section: Data
             contents:
               - library/data/cohort.ipynb
+              - library/data/combine.ipynb
               - library/data/alignment.ipynb
               - library/data/simulate.ipynb
               - library/data/cells.ipynb
@@ -108,7 +115,6 @@ website:
               - library/sis/recovery.ipynb
           - section: Baselines
             contents:
-              - library/baselines/classes.ipynb
               - library/baselines/cpm.ipynb
               - library/baselines/ridge.ipynb
               - library/baselines/ttest.ipynb
@@ -123,8 +129,11 @@ website:
               - library/baselines/pls.ipynb
           - section: Models that pick themselves
             contents:
-              - library/auto/trials.ipynb
-              - library/auto/weights.ipynb
+              - library/auto/evidence.ipynb
+              - library/auto/bases.ipynb
+              - library/auto/focal.ipynb
+              - library/auto/average.ipynb
+              - library/auto/solver.ipynb
               - library/auto/estimators.ipynb
           - section: Results
             contents:
@@ -133,6 +142,7 @@ website:
               - library/results/storage.ipynb
               - library/results/migration.ipynb
               - library/results/result.ipynb
+              - library/results/focality.ipynb
           - section: Evaluation
             contents:
               - library/evaluation/structure.ipynb

@@ -12,11 +12,11 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import stdtrit
 
-from .classes import OneVsRest, midpoint
 from ..core.features import Features
 from ..core.fits import LinearFit
 from ..core.fitting import Classifier, Regressor, Selector
 from ..core.kernels import Floats, Ints, Targets
+from ..core.one_vs_rest import OneVsRest, midpoint
 from ..core.outcome import Outcome
 from ..core.scaling import standardise
 from ..core.solvers import Solver, batches

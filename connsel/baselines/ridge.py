@@ -8,12 +8,12 @@ __all__ = ['RidgeSolver', 'DenseRidgeRegressor', 'DenseRidgeClassifier']
 # %% ../../nbs/library/baselines/ridge.ipynb #e816534a
 import numpy as np
 
-from .classes import OneVsRest, midpoint
 from ..core.features import Features
 from ..core.fits import LinearFit
 from ..core.fitting import Classifier, Regressor
 from ..core.kernels import Floats, Ints, Targets
 from ..core.large_ridge import is_exact, make_ridge
+from ..core.one_vs_rest import OneVsRest, midpoint
 from ..core.outcome import Outcome
 from ..core.scaling import standardise
 from ..core.solvers import Solver, batches
@@ -40,6 +40,10 @@ class RidgeSolver(Solver):
         [duals], [intercept] = self._tune(y[None])
         weights = self.rows @ duals.astype(self.rows.dtype)
         return self.scaling.fit(np.arange(len(self.rows)), weights, float(intercept))
+
+    def left_out_scores(self, y: Targets) -> Floats:
+        _, [left_out] = self.ridge.tune(y[None])
+        return np.asarray(left_out + (-midpoint(left_out, y) if self.classify else y.mean()))
 
     def scores(self, Y: Targets, X_test: Floats, outcome: Outcome | None = None) -> Floats:
         similarity = self.rows.T @ self.scaling.rows(X_test)
@@ -96,6 +100,6 @@ class DenseRidgeClassifier(Classifier):
         removed: Floats | None = None,
     ) -> Solver:
         solver = RidgeSolver(X, groups, classify=True, terms=removed)
-        return OneVsRest(solver.fit, solver.scores)
+        return OneVsRest(solver.fit, solver.scores, solver.left_out_scores)
 
     prepare_given = prepare

@@ -10,13 +10,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .classes import OneVsRest
 from .proximal import Forest, largest_penalty, logistic_path, separate_groups
 from .ward import ward_tree
 from ..core.features import Features
 from ..core.fits import LinearFit
 from ..core.fitting import Classifier, Selector
 from ..core.kernels import Floats, Ints, kernel
+from ..core.one_vs_rest import OneVsRest
 from ..core.scaling import Scaling, standardise
 from ..core.solvers import Solver
 from ..core.splits import deal_folds

@@ -10,11 +10,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .classes import OneVsRest
 from ..core.features import Features
 from ..core.fits import LinearFit
 from ..core.fitting import Classifier, Selector
 from ..core.kernels import Floats, Ints
+from ..core.one_vs_rest import OneVsRest
 from ..core.scaling import standardise
 from ..core.solvers import Solver
 from ..core.svm import linear_svm

@@ -95,7 +95,7 @@ def demo(out: Path | None) -> None:
     _say("Simulated data. The first run compiles for some seconds.")
     result = analyse(cohort, "diagnosis", out, say=_say, repeats=1, permutations=199)
     planted = [JOIN.join(sorted(pair)) for pair in truth.network]
-    found = result.selection.set_index("name")
+    found = (result.paper or result).selection.set_index("name")
     click.echo(f"\n{'hyperedge':48}planted  found  folds  family-wise p")
     for name in dict.fromkeys([*planted, *found.index[found["in_model"]]]):
         row = found.reindex([name]).iloc[0].fillna({"in_model": False, "frequency": 0})

@@ -85,7 +85,7 @@ def _names(context: Any, parameter: Any, values: tuple[str, ...]) -> list[str] |
 @click.option(
     "--method",
     metavar="NAME",
-    help="network (default for connectomes), sis (default otherwise), auto, cpm or ridge.",
+    help="auto (the default, with network or sis beside it), network, sis, cpm or ridge.",
 )
 @click.option(
     "--size", callback=_number_or_word, metavar="N|auto", help="Hyperedges in a network (3)."
@@ -96,9 +96,7 @@ def _names(context: Any, parameter: Any, values: tuple[str, ...]) -> list[str] |
 @click.option(
     "--repeats", type=int, metavar="N", help="How often the folds are dealt (10; fewer if large)."
 )
-@click.option(
-    "--permutations", type=int, metavar="N", help="0 skips the tests (1000; 100 for auto)."
-)
+@click.option("--permutations", type=int, metavar="N", help="0 skips the tests (1000).")
 @click.option(
     "--seed", "random_state", default=0, metavar="N", help="For folds and permutations (0)."
 )

@@ -27,6 +27,11 @@ class Terms(NamedTuple):
     def n_terms(self) -> int:
         return int(self.values.shape[1])
 
+    @classmethod
+    def none(cls, n: int) -> "Terms":
+        """No terms, for `n` subjects."""
+        return cls(np.empty((n, 0)), 0)
+
 # %% ../../nbs/library/core/basis.ipynb #5d2772e5
 NOTHING_LEFT = 1e-5  # of a column's length; far above rounding error
 

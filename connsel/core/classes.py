@@ -203,6 +203,18 @@ class Multiclass(Outcome):
     def score_columns(self, scores: Floats) -> dict[str, Floats]:
         return {f"score_{label}": scores[:, code] for code, label in enumerate(self.classes)}
 
+    @property
+    def n_classes(self) -> int:
+        return len(self.classes)
+
+    def probability_columns(self, probabilities: Floats) -> dict[str, Floats]:
+        return {f"probability_{label}": probabilities[:, k] for k, label in enumerate(self.classes)}
+
+    def probability_scores(self, probabilities: Floats, tested: Ints) -> dict[str, float]:
+        errors = (probabilities - np.eye(self.n_classes)[self.values])[tested]
+        # Two classes make the same error twice, and by custom it is counted once.
+        return {"brier": float((errors**2).sum(axis=1).mean() / (2 if self.n_classes == 2 else 1))}
+
     def adjustment_columns(self, held: HeldOut) -> dict[str, Floats]:
         names = [name.replace("score", "weight", 1) for name in self.score_columns(held.scores[0])]
         return dict(zip(names, held.weights[:, 0], strict=True))
@@ -248,6 +260,9 @@ class Binary(Multiclass):
 
     def score_columns(self, scores: Floats) -> dict[str, Floats]:
         return {"score": self.sign * scores}
+
+    def probability_columns(self, probabilities: Floats) -> dict[str, Floats]:
+        return {"probability": probabilities[:, self.positive]}
 
     def stored_classes(self) -> list[Any]:
         return [self.classes[1 - self.positive], self.classes[self.positive]]

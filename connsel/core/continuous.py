@@ -81,7 +81,8 @@ class Continuous(Outcome):
         from_confounds = (reference - training_means(held.Y, held.repeat))[0, tested]
         y, beyond = self.values[tested] - from_confounds, centred[0, tested] - from_confounds
         r = np.corrcoef(y, beyond)[0, 1] if np.ptp(y) and np.ptp(beyond) else 0.0
-        return {"r": float(r), "rmse": float(np.sqrt(np.mean((y - beyond) ** 2)))}
+        rmse, mae = np.sqrt(np.mean((y - beyond) ** 2)), np.abs(y - beyond).mean()
+        return {"r": float(r), "rmse": float(rmse), "mae": float(mae)}
 
     def influences(self, held: HeldOut) -> Floats:
         y, tested = self.values, held.repeat.tested

@@ -6,20 +6,24 @@
 __all__ = ['TwoStepEstimator', 'Regressor', 'Classifier', 'Selector']
 
 # %% ../../nbs/library/core/fitting.ipynb #94a77a00
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, is_classifier
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
+from .calibration import Calibration, calibrate, inner_scores, log_prevalence
 from .classes import encode_classes
+from .deferred import Deferred
 from .features import Features, as_table
 from .fits import Fit, LinearFit, Selection
 from .kernels import Bools, Floats, Ints, Targets
 from .solvers import Solver
+from .views import View
 
 # %% ../../nbs/library/core/fitting.ipynb #344fbd3d
 class TwoStepEstimator(BaseEstimator):
@@ -27,6 +31,7 @@ class TwoStepEstimator(BaseEstimator):
 
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
     has_sizes: ClassVar[bool] = False  # whether `prepare` returns a `SizedSolver`
+    is_linear: ClassVar[bool] = True  # if not, it could tell a filled mean from a real value
     diagonal: bool = False
     fit_: Fit
 
@@ -41,6 +46,10 @@ class TwoStepEstimator(BaseEstimator):
     ) -> Solver:
         """As `prepare`, for features from which the columns `removed` were regressed out."""
         return self.prepare(X, features, groups)
+
+    def views(self, X: Floats, features: Features) -> dict[str, View]:
+        """The views that it wants appended to the training table `X`, by modality."""
+        return {}
 
     def kept_columns(self, features: Features) -> Ints:
         """The columns that are always in the model, beyond which the others are to be tested."""
@@ -65,7 +74,11 @@ class TwoStepEstimator(BaseEstimator):
             raise ValueError("X has 1 sample; at least two subjects are needed.")
         target = self._target(values)
         self.fit_ = self.prepare(table, features, codes).fit(target)
+        self._defer(table, features, target, codes)
         return self
+
+    def _defer(self, X: Floats, features: Features, y: Targets, groups: Ints | None) -> None:
+        """Note how to compute whatever few callers will ask for."""
 
     def _target(self, y: NDArray[Any]) -> Targets:
         if not is_classifier(self):
@@ -117,6 +130,27 @@ class Regressor(RegressorMixin, TwoStepEstimator):
 class Classifier(ClassifierMixin, TwoStepEstimator):
     """A two-step estimator of a class."""
 
+    def weighs_classes_equally(self) -> bool:
+        """Whether a score of 0 means no evidence either way, whatever the classes' sizes."""
+        return bool(getattr(self, "balanced", True))
+
+    def _calibrate(
+        self, X: Floats, features: Features, y: Targets, groups: Ints | None
+    ) -> Calibration:
+        def fit_and_score(train: Ints, test: Ints) -> Floats:
+            inner_groups = None if groups is None else groups[train]
+            return self.prepare(X[train], features, inner_groups).fit(y[train]).scores(X[test])
+
+        scores = self.prepare(X, features, groups).left_out_scores(y)
+        if scores is None:
+            scores = inner_scores(fit_and_score, len(y), y, groups)
+        no_offsets = np.zeros(y.max() + 1)
+        offsets = log_prevalence(y) if self.weighs_classes_equally() else no_offsets
+        return Calibration(calibrate(scores, y, offsets).slope, no_offsets)
+
+    def _defer(self, X: Floats, features: Features, y: Targets, groups: Ints | None) -> None:
+        self._calibration = Deferred(partial(clone(self)._calibrate, X.copy(), features, y, groups))
+
     def decision_function(self, X: ArrayLike) -> Floats:
         """Evidence for `classes_[1]`, or with more than two classes for each of them."""
         table = self._new_subjects(X)
@@ -127,12 +161,15 @@ class Classifier(ClassifierMixin, TwoStepEstimator):
         table = self._new_subjects(X)
         return self.classes_[self.fit_.classify(table)]
 
-    def _probabilities(self, X: ArrayLike) -> Floats:
-        table = self._new_subjects(X)
-        probabilities = self.fit_.probabilities(table)
-        if probabilities is None:
-            raise AttributeError("This model gives no probabilities.")
-        return probabilities
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """The probability of each of `classes_`, calibrated on held-out training subjects.
+
+        Like `predict`, it takes the classes to be equally common unless `balanced=False`.
+        `evaluate` and its stored model give probabilities at the cohort's own prevalence.
+        """
+        scores = self.decision_function(X)
+        calibration: Calibration = self._calibration.get()
+        return calibration.probabilities(scores)
 
 # %% ../../nbs/library/core/fitting.ipynb #4308a6d3
 class Selector(SelectorMixin, TwoStepEstimator):

@@ -152,6 +152,19 @@ class Outcome(ABC):
         """The columns that show `scores` beside the predictions."""
         return {}
 
+    @property
+    def n_classes(self) -> int:
+        """How many probabilities each subject gets."""
+        return 0
+
+    def probability_columns(self, probabilities: Floats) -> dict[str, Floats]:
+        """The columns that show the classes' `probabilities` beside the predictions."""
+        return {}
+
+    def probability_scores(self, probabilities: Floats, tested: Ints) -> dict[str, float]:
+        """The scores of the `tested` subjects' probabilities."""
+        return {}
+
     def adjustment_columns(self, held: HeldOut) -> dict[str, Floats]:
         """The columns that show, beside the predictions, how the confounds were allowed for."""
         return {}

@@ -52,7 +52,9 @@ NONLINEAR = (
 def is_nonlinear(estimator: BaseEstimator) -> bool:
     """Whether any part is a tree, a kernel method or of another family known to be non-linear."""
     return any(
-        type(part).__module__.startswith(NONLINEAR) or getattr(part, "kernel", "linear") != "linear"
+        type(part).__module__.startswith(NONLINEAR)
+        or getattr(part, "kernel", "linear") != "linear"
+        or (isinstance(part, TwoStepEstimator) and not part.is_linear)
         for part in parts_of(estimator)
     )
 

@@ -39,6 +39,10 @@ class Scaling:
         """The same for some of these columns, in the order given."""
         return Scaling(self.columns[positions], self.mean[positions], self.deviation[positions])
 
+    def among(self, columns: Ints) -> "Scaling":
+        """The same for those that are among some `columns` of the table."""
+        return self.take(np.flatnonzero(np.isin(self.columns, columns)))
+
     def rows(self, X: Floats, dtype: DTypeLike | None = None) -> Floats:
         """These columns of `X` standardised, a row each, by default in the precision of `X`."""
         out = np.empty((len(self.columns), len(X)), dtype or X.dtype)

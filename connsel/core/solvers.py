@@ -33,6 +33,10 @@ class Solver(ABC):
                 scores[row] = outcome.held_out_scores(self.fit(y), X_test)
         return scores
 
+    def left_out_scores(self, y: Targets) -> Floats | None:
+        """Each training subject's score from a fit without it, if that needs no refitting."""
+        return None
+
 
 @dataclass
 class SimpleSolver(Solver):

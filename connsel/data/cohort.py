@@ -68,7 +68,7 @@ class Cohort:
         Diagnoses, scores and covariates, with the index of `X`.
     regions : DataFrame
         A row a node: `name` (unique), `cluster`, and `x`, `y`, `z` in mm (NaN when unknown).
-    kind : {"connectome", "freesurfer", "table"}
+    kind : {"connectome", "freesurfer", "table", "combined"}
     features : DataFrame or None
         For FreeSurfer data, the `region` and `measure` of each column of `X`.
     notes : list of str
@@ -82,7 +82,7 @@ class Cohort:
     X: pd.DataFrame
     participants: pd.DataFrame
     regions: pd.DataFrame
-    kind: Literal["connectome", "freesurfer", "table"]
+    kind: Literal["connectome", "freesurfer", "table", "combined"]
     features: pd.DataFrame | None = None
     notes: list[str] = field(default_factory=list)
     excluded: pd.DataFrame = field(

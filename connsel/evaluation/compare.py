@@ -18,6 +18,7 @@ from sklearn.base import BaseEstimator, is_classifier
 
 from ..core.fitting import TwoStepEstimator
 from ..core.outcome import Uncertainty, uncertainty
+from ..core.views import split_transforms
 from ..data.cohort import Cohort
 from .evaluate import evaluate
 from .tables import n_folds_of
@@ -107,7 +108,7 @@ def compare(
         options["random_state"] = secrets.randbits(32)
     if isinstance(options.get("cv"), Iterator):
         options["cv"] = list(options["cv"])
-    all_ours = all(isinstance(model, TwoStepEstimator) for model in models.values())
+    all_ours = all(isinstance(split_transforms(m)[1], TwoStepEstimator) for m in models.values())
     if options.get("repeats") is None and not all_ours:
         options["repeats"] = 1
     options["permutations"] = permutations

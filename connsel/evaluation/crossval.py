@@ -66,6 +66,7 @@ class Run:
     main: Floats  # the main score: rows of Y, repeats, models
     held: list[HeldOut] = field(default_factory=list)  # for each repeat, with the real outcomes
     predicted: list[Targets] = field(default_factory=list)
+    probabilities: list[Floats] = field(default_factory=list)  # subjects by classes
     tally: Tally = field(default_factory=Tally)
 
 
@@ -81,6 +82,7 @@ def _add_repeat(
     outcome, n = study.outcome, len(study.subjects)
     splits: list[Split] = []
     predicted = np.zeros(n, Y.dtype)
+    probabilities = np.zeros((n, outcome.n_classes))
     for job, answer in folds:
         if not splits:
             scores = np.zeros((*answer.scores.shape[:2], n, *outcome.score_shape))
@@ -91,6 +93,8 @@ def _add_repeat(
         if answer.predicted is not None:
             predicted[test] = answer.predicted
             run.tally.add(answer.picks)
+        if answer.probabilities is not None:
+            probabilities[test] = answer.probabilities
 
     rows, sites = slice(job.rows.start, job.rows.stop), study.site_codes
     repeat = Repeat(splits, scheme.repeats[0].equal_folds)
@@ -102,6 +106,7 @@ def _add_repeat(
         real = scores[:1, 0].copy(), repeat, sites, offsets[:1].copy(), weights[:, :1].copy()
         run.held.append(HeldOut(Y[:1], *real))
         run.predicted.append(predicted)
+        run.probabilities.append(probabilities)
 
 # %% ../../nbs/library/evaluation/crossval.ipynb #42bf4a9b
 def _weights(study: Study, Y: Targets, n_jobs: int | None) -> Floats:

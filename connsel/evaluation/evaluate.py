@@ -20,6 +20,7 @@ from ..core.fitting import TwoStepEstimator
 from ..core.kernels import Ints, Targets
 from ..core.outcome import uncertainty
 from ..core.routing import is_nonlinear, parts_of
+from ..core.views import split_transforms
 from ..data.cohort import Cohort, listing
 from .crossval import Run, cross_validate
 from .findings import find
@@ -38,12 +39,13 @@ from .stability import Tally
 from .study import Study, make_study
 from connsel.evaluation.tables import (
     confounds_alone,
+    contribution_table,
     fold_table,
     influence_table,
     n_folds_of,
     plain_scores,
     prediction_table,
-    score_table,
+    repeat_table,
     site_table,
     size_table,
 )
@@ -179,7 +181,7 @@ def _result(
         notes.append(f"There is no selection: {findings.unknown}")
 
     main, adjusted = run.main.mean(axis=1), bool(study.covariates.columns)
-    repeats, folds = score_table(study.outcome, run.held, run.predicted), fold_table(study, run)
+    repeats, folds = repeat_table(study, run), fold_table(study, run)
     influences = influence_table(study, run)
     tested = np.unique(np.concatenate([repeat.tested for repeat in scheme.repeats]))
     error = uncertainty(influences["influence"].to_numpy(), n_folds_of(folds), findings.missed)
@@ -203,6 +205,7 @@ def _result(
         folds=folds,
         sites=site_table(study, run),
         sizes=size_table(main[:, 1:], sizes),
+        contributions=contribution_table(run),
         influences=influences,
         excluded=study.excluded,
     )
@@ -234,6 +237,7 @@ def evaluate(
     estimator : scikit-learn classifier or regressor
         A pipeline or a search gets `groups` in its inner folds. Its selection is reported if its
         steps keep the columns one for one; otherwise the result says why there is none.
+        connsel's transforms at its front are applied first, and stored with the model.
     X : Cohort, DataFrame, array or stack of matrices
         Missing values are filled inside each training fold. With a `Cohort`, the arguments `y`,
         `confounds`, `groups` and `sites` may name columns of its participants. A list of time
@@ -280,7 +284,7 @@ def evaluate(
     Result
     """
     seed = _seed(random_state)
-    estimator = _seeded(estimator, seed)
+    transforms, estimator = split_transforms(_seeded(estimator, seed))
     permutations = _whole("permutations", permutations, 0, MAX_PERMUTATIONS)
     sizes = _sizes(estimator, sizes)
     study = make_study(
@@ -296,7 +300,9 @@ def evaluate(
         diagonal=_keeps_diagonal(estimator),
         kept_columns=partial(_kept_columns, estimator),
     )
-    study.hide_gaps = is_nonlinear(estimator)
+    if transforms and study.features is None:
+        raise ValueError(f"{transforms[0]} needs a table or a stack of matrices, not time series.")
+    study.transforms, study.hide_gaps = transforms, is_nonlinear(estimator)
     with one_thread():
         scheme = _scheme(estimator, study, cv, repeats, seed)
         Y = permuted_outcomes(study, scheme.strata, permutations, seed)

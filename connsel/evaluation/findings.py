@@ -15,7 +15,7 @@ from sklearn.base import BaseEstimator
 from ..core.features import Features
 from ..core.kernels import Bools, Targets, moments
 from .familywise import association
-from .model import collapse
+from .model import collapse, stored_calibration
 from .permutation import p_values
 from .preprocessing import make_steps, preprocess
 from connsel.evaluation.stability import (
@@ -27,7 +27,7 @@ from connsel.evaluation.stability import (
     stability_index,
 )
 from .study import Study
-from .worker import make_solver
+from .worker import learn_calibration, make_solver
 from ..results.model import LinearModel
 
 # %% ../../nbs/library/evaluation/findings.ipynb #b5600095
@@ -84,16 +84,21 @@ def find(
     if study.features is None:
         return Findings(unknown=tally.unknown)
     y, everyone = study.outcome.values, np.arange(len(study.subjects))
-    prepared = preprocess(study, make_steps(study, final=True), everyone)
+    prepared = preprocess(study, make_steps(study, final=True), everyone, estimator=estimator)
     slopes = study.outcome.offset_slopes(y[None], prepared.terms)
     if slopes is not None:
         y = y - prepared.terms.values @ slopes[0]
-    fit = make_solver(estimator, study, prepared, everyone).fit(y)
-    final, varying = picks_of([fit], prepared.X, y), moments(prepared.X)[1] > 0
+    solver = make_solver(estimator, study, prepared, everyone)
+    fit = solver.fit(y)
+    final = picks_of([fit], prepared.X, y)
+    varying = moments(prepared.X)[1][: study.features.width] > 0
     findings = Findings(unknown=tally.unknown or final.unknown)
     if findings.unknown is None:
         findings = _tabulate(study, study.features, tally, final, varying, Y, n_jobs)
     findings.choice = fit.choice()
-    if rule := fit.rule():
-        findings.model = collapse(rule, slopes, prepared, study, study.features)
+    if formula := fit.formula():
+        findings.model = collapse(formula, slopes, prepared, study, study.features)
+        if not study.outcome.is_numeric:
+            calibration = learn_calibration(estimator, study, prepared, everyone, solver)
+            findings.model.calibration = stored_calibration(calibration, study.outcome)
     return findings

@@ -52,6 +52,7 @@ def describe_settings(
         "confounds": study.confounds,
         "covariates": list(study.covariates.columns),
         "kept": [study.features.labels[j] for j in study.always_kept] if study.features else [],
+        "transforms": [transform.name for transform in study.transforms],
         "clip": bool(study.clip and study.features),
         "fill": "drawn" if study.hide_gaps else "expected",
         "n_analysed": len(study.subjects),

@@ -10,12 +10,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from ..core.basis import Basis, Terms, learn_basis
 from ..core.clipping import ClipExtremes
+from ..core.features import Features
+from ..core.fitting import TwoStepEstimator
 from ..core.kernels import Floats, Ints
 from ..core.remove_confounds import RemoveConfounds
 from ..core.steps import DrawMissing, FillMissing, Step
+from ..core.views import View, append_views, with_views
 from .study import Study
 
 # %% ../../nbs/library/evaluation/preprocessing.ipynb #ca8a24cf
@@ -46,6 +50,9 @@ class Prepared:
     terms: Terms
     test_terms: Terms
     steps: list[Step]
+    features: Features | None
+    front: View | None  # the transforms from the front of a pipeline
+    views: dict[str, View]
 
     @property
     def removed(self) -> Floats | None:
@@ -56,13 +63,28 @@ class Prepared:
         return None
 
 
-def preprocess(study: Study, steps: list[Step], train: Ints, test: Ints | None = None) -> Prepared:
-    """Fit `steps` to the training subjects, and apply them to those and to any test subjects."""
+def preprocess(
+    study: Study,
+    steps: list[Step],
+    train: Ints,
+    test: Ints | None = None,
+    estimator: BaseEstimator | None = None,
+) -> Prepared:
+    """Learn any views and the `steps` from `train`, and apply them to those and to any `test`."""
     test = np.empty(0, int) if test is None else test
     basis = learn_basis(study.covariates.take(train))
     terms, test_terms = (basis.terms(study.covariates.take(rows)) for rows in (train, test))
-    X, X_test = study.rows(train), study.rows(test)
+    X, X_test, features = study.rows(train), study.rows(test), study.features
+    front, views, draw = None, {}, any(isinstance(step, DrawMissing) for step in steps)
+    if features is not None and study.transforms:
+        front = View(study.transforms, np.arange(features.width), features)
+        front.learn(X, draw, study.memory)
+        X, X_test = (front.apply(rows, study.memory) for rows in (X, X_test))
+    if features is not None and isinstance(estimator, TwoStepEstimator):
+        views = {name: v.learn(X, draw) for name, v in estimator.views(X, features).items()}
+        X, X_test = (append_views(rows, views, study.memory) for rows in (X, X_test))
+        features = with_views(features, views)
     for step in steps:
         X = step.fit(X, terms).transform(X, terms)
         X_test = step.transform(X_test, test_terms)
-    return Prepared(X, X_test, basis, terms, test_terms, steps)
+    return Prepared(X, X_test, basis, terms, test_terms, steps, features, front, views)

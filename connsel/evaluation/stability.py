@@ -28,6 +28,7 @@ class Picks:
     blocks: Blocks | None = None
     choice: str | None = None
     unknown: str | None = None  # why the selection cannot be known, if so
+    contributions: dict[str, float] | None = None  # of each modality
 
 
 def _weights(fit: Fit, columns: Ints, X: Floats, y: Targets) -> Floats:
@@ -53,7 +54,10 @@ def picks_of(fits: Sequence[Fit], X: Floats, y: Targets) -> Picks:
     blocks, largest = selection.blocks, fits[-1].selection() if len(fits) > 1 else None
     if blocks is not None and isinstance(largest, Selection) and largest.blocks is not None:
         blocks.ranks = blocks.ranks | largest.blocks.ranks
-    return Picks(selection.columns, _weights(fit, selection.columns, X, y), blocks, fit.choice())
+    weights = selection.weights
+    if weights is None:
+        weights = _weights(fit, selection.columns, X, y)
+    return Picks(selection.columns, weights, blocks, fit.choice(), None, fit.contributions())
 
 # %% ../../nbs/library/evaluation/stability.ipynb #af13e932
 LAST_RANK = 5
@@ -86,6 +90,7 @@ class Tally:
 
     n_selected: list[int | None] = field(default_factory=list)
     choices: list[str | None] = field(default_factory=list)
+    contributions: list[dict[str, float]] = field(default_factory=list)
     unknown: str | None = None  # why some fold's selection cannot be known
     n_guessed: int = 0  # the folds that could not be fitted
     seen: Blocks | None = None  # the blocks of the first fold that had any
@@ -113,6 +118,8 @@ class Tally:
             self.unknown = picks.unknown
             return
         self.n_selected.append(len(picks.columns))
+        if picks.contributions is not None:
+            self.contributions.append(picks.contributions)
         ranks = np.argsort(np.argsort(-np.abs(picks.weights), kind="stable")) + 1
         self.of_columns.add(picks.columns, np.sign(picks.weights), _gain(ranks))
         if picks.blocks is not None:

@@ -15,7 +15,6 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils import Tags
-from sklearn.utils.metaestimators import available_if
 
 from ..core.adapters import ModelFit
 from ..core.classes import encode_classes
@@ -231,10 +230,14 @@ class NetworkClassifier(Classifier, NetworkSelector):
             )
         return ModelFit(fit_clone(self.classifier, Z, y, groups), Z)
 
-    @available_if(lambda self: hasattr(self.classifier, "predict_proba"))  # type: ignore[untyped-decorator]
+    def weighs_classes_equally(self) -> bool:
+        return self.classifier is None and self.balanced
+
     def predict_proba(self, X: ArrayLike) -> Floats:
-        """The probability of each class, if the classifier gives one."""
-        return self._probabilities(X)
+        """The probability of each class: calibrated, or else a given classifier's own."""
+        table = self._new_subjects(X)
+        own = self.fit_.probabilities(table)
+        return super().predict_proba(X) if own is None else own
 
 # %% ../../nbs/library/network/estimators.ipynb #281628e8
 class NetworkRegressor(Regressor, NetworkSelector):

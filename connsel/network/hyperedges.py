@@ -139,6 +139,8 @@ def find_candidates(
 ) -> Hyperedges:
     """The hyperedges of `X`, or its single columns if nothing suggests a connectome."""
     features = features or Features(X.shape[1])
+    if features.parts:
+        raise ValueError("A subnetwork needs one connectome, but X combines several modalities.")
     side = isqrt(features.width)
     flat_matrices = side >= SMALLEST_FLAT_MATRIX and side**2 == features.width
     declared = clusters is not None or diagonal or features.nodes is not None

@@ -23,6 +23,7 @@ from ..data.cohort import Cohort
 from ..plots.graph import findings
 from .brainnet import brainnet_files
 from .methods import methods_text
+from ..results.focality import papers_model
 from ..results.result import Result, covariate_words
 from ..results.storage import to_csv
 
@@ -35,53 +36,55 @@ def _wanted(
         (plots.roc, "The held-out ROC curve."),
         (plots.predictions, "Held-out predictions against the measured values."),
         (plots.null_distribution, "The score beside those of permuted outcomes."),
-        (plots.size_curve, "The score at each network size, and its range by chance."),
     ]:
         yield "score", caption, 2.8, partial(draw, result)
+    caption = "The score at each network size, and its range by chance."
+    yield "score", caption, 2.8, partial(plots.size_curve, result.paper or result)
     yield (
         "score",
         "The score at each site.",
         1 + 0.15 * len(result.sites),
         partial(plots.site_scores, result),
     )
+    anatomy = result.paper or result
     if cohort is not None and cohort.kind == "connectome":
         yield (
             "selection",
             "The selected network.",
             4.0,
-            partial(plots.glass_brain, result, cohort.regions),
+            partial(plots.glass_brain, anatomy, cohort.regions),
         )
         yield (
             "selection",
             "The selected network among all regions.",
             4.6,
-            partial(plots.connectogram, result, cohort.regions),
+            partial(plots.connectogram, anatomy, cohort.regions),
         )
         yield (
             "selection",
             "The selected blocks in the mean connectome.",
             4.6,
-            partial(plots.hyperedge_matrix, result, cohort),
+            partial(plots.hyperedge_matrix, anatomy, cohort),
         )
-    elif cohort is not None:
+    elif cohort is not None and cohort.kind != "combined":
         yield (
             "selection",
             "The selected regions and measures.",
             3.4,
-            partial(plots.region_table, result, cohort),
+            partial(plots.region_table, anatomy, cohort),
         )
         yield (
             "selection",
             "Where they lie.",
             3.4,
-            partial(plots.region_map, result, cohort, atlas=False),
+            partial(plots.region_map, anatomy, cohort, atlas=False),
         )
-    height = 1.2 + 0.26 * min(len(result.selection), 10)
+    height = 1.2 + 0.26 * min(len(anatomy.selection), 10)
     yield (
         "selection",
         "How often the folds selected each.",
         height,
-        partial(plots.selection_frequency, result),
+        partial(plots.selection_frequency, anatomy),
     )
     if baselines is not None:
         yield (
@@ -106,16 +109,18 @@ def _figures(
 
 # %% ../../nbs/library/report/page.ipynb #eeec3221
 HEADINGS = {
-    "auc": "AUC", "q2": "q²", "rmse": "RMSE", "p_value": "p", "p_familywise": "family-wise p",
+    "auc": "AUC", "q2": "q²", "rmse": "RMSE", "mae": "mean absolute error", "brier": "Brier score",
+    "p_value": "p", "p_familywise": "family-wise p",
     "p_corrected": "p, corrected for all sizes", "p_difference_holm": "p of the difference",
     "in_model": "in the final model", "low": "95% from", "high": "to",
 }  # fmt: skip
 
 
 def _tables(result: Result, baselines: pd.DataFrame | None) -> dict[str, pd.DataFrame]:
-    words = covariate_words(result)
+    words, anatomy = covariate_words(result), result.paper or result
     rows = {
         f"brain, beyond the {words}" if result.plain_scores else "brain": result.scores,
+        papers_model(result): result.paper and result.paper.scores,
         f"plain, including the {words}": result.plain_scores,
         f"{words} alone": result.confounds_only,
     }
@@ -123,8 +128,9 @@ def _tables(result: Result, baselines: pd.DataFrame | None) -> dict[str, pd.Data
     compared = ["model", result.metric, "low", "high", "difference", "p_difference_holm"]
     tables = {
         "scores": pd.DataFrame([{"predictors": name, **row} for name, row in rows.items() if row]),
-        "sizes": result.sizes.filter(["size", "score", "p_value", "p_corrected"]),
+        "sizes": anatomy.sizes.filter(["size", "score", "p_value", "p_corrected"]),
         "sites": result.sites,
+        "contributions": result.contributions,
         "excluded": pd.DataFrame(
             [(reason, len(ids), ", ".join(ids)) for reason, ids in excluded],
             columns=["reason", "n", "subjects"],
@@ -132,8 +138,8 @@ def _tables(result: Result, baselines: pd.DataFrame | None) -> dict[str, pd.Data
         "selection": pd.DataFrame(),
         "baselines": pd.DataFrame() if baselines is None else baselines[compared],
     }
-    if not result.selection.empty:
-        leading = findings(result, consistent=False)[result.selection.columns].head(20)
+    if not anatomy.selection.empty:
+        leading = findings(anatomy, consistent=False)[anatomy.selection.columns].head(20)
         tables["selection"] = leading.drop(
             columns=["a", "b", "kind", "model_sign"], errors="ignore"
         )
@@ -175,6 +181,8 @@ def report_html(
     methods, references = methods_text(result)
     return environment.get_template("page.html.jinja").render(
         result=result,
+        anatomy=result.paper or result,
+        papers_model=papers_model(result),
         tables=_tables(result, baselines),
         figures=list(_figures(result, cohort, baselines)),
         methods=methods,
@@ -200,6 +208,6 @@ def write_report(
         files["baselines.csv"] = to_csv(baselines)
     if cohort is not None:
         with suppress(ValueError):  # no network, or no coordinates
-            files |= brainnet_files(result, cohort.regions)
+            files |= brainnet_files(result.paper or result, cohort.regions)
     result.save(folder, overwrite=overwrite, extra=files)
     return Path(folder) / "report.html"

@@ -16,16 +16,19 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from ..core.basis import Basis, Terms
+from ..core.calibration import Calibration
 from ..core.classes import Binary, Multiclass
 from ..core.clipping import ClipExtremes
 from ..core.continuous import Continuous
 from ..core.covariates import Covariates
 from ..core.edges import count_nodes, positions_by_name
 from ..core.features import Features, as_table
+from ..core.fits import BentFit, LinearFit
 from ..core.kernels import Floats
 from ..core.outcome import Outcome
 from ..core.remove_confounds import RemoveConfounds
 from ..core.steps import Step
+from ..core.views import restore_view, view_labels
 from ..data.alignment import align, atlas_of_table, level_name, reading_of, tidy
 from ..data.cohort import Cohort, find_column, listing, plain
 from .profile import A_COHORT, Profile, check_kind
@@ -75,7 +78,8 @@ STEPS: dict[str, type[Step]] = {kind.name: kind for kind in (ClipExtremes, Remov
 class LinearModel:
     """A linear pipeline fitted to all subjects, as named coefficients.
 
-    With more than two classes, each coefficient is a list with an entry for each class.
+    With more than two classes, each coefficient is a list with an entry for each class. The
+    default model also has coefficients for transformed features, and `bends` in its lines.
     """
 
     target: str
@@ -94,6 +98,10 @@ class LinearModel:
     kept: list[str] = field(default_factory=list)  # covariates that are columns of X
     profile: dict[str, Any] | None = None
     atlas: str | None = None  # the cortical atlas that the training files declared
+    transforms: dict[str, Any] | None = None  # the view that replaces the features
+    views: list[dict[str, Any]] = field(default_factory=list)  # those appended to them
+    bends: dict[str, Any] | None = None  # the further arrays of a `BentFit`
+    calibration: dict[str, Any] | None = None  # from scores to probabilities
 
     @property
     def needs(self) -> list[str]:
@@ -106,7 +114,8 @@ class LinearModel:
         """Predictions for new subjects: a `Cohort`, or features and a table of confounds.
 
         Scans that are not of the kind that the model was fitted to are refused, unless `check`
-        is False.
+        is False. A class comes with its score, and its probability at the training cohort's
+        prevalence.
         """
         if isinstance(X, Cohort) and confounds is None:
             confounds = X.participants
@@ -115,7 +124,7 @@ class LinearModel:
         table, features = as_table(given, diagonal)
         self._check_layout(features, reading_of(given))
         subjects = given.index if isinstance(given, pd.DataFrame) else pd.RangeIndex(len(table))
-        values = _named(table, features, list(self.coefficients))
+        values = _named(*self._viewed(table, features), list(self.coefficients))
         kept = pd.DataFrame(_named(table, features, self.kept), subjects, self.kept)
         terms = self._terms(confounds, kept)
         if check and self.profile is not None:
@@ -129,7 +138,24 @@ class LinearModel:
 
         scores, outcome = self._scores(values, terms), self._outcome()
         columns = {"predicted": outcome.decode(outcome.from_scores(scores))}
-        return pd.DataFrame(columns | outcome.score_columns(scores), subjects.rename("subject"))
+        columns |= outcome.score_columns(scores)
+        if self.calibration is not None:
+            curve = Calibration(self.calibration["slope"], np.array(self.calibration["offsets"]))
+            columns |= outcome.probability_columns(curve.probabilities(scores))
+        return pd.DataFrame(columns, subjects.rename("subject"))
+
+    def _viewed(self, table: Floats, features: Features) -> tuple[Floats, Features]:
+        """The table after the pipeline's transforms, with the model's views appended."""
+        if self.transforms is not None:
+            names = self.transforms["features"]
+            table = restore_view(self.transforms).apply(_named(table, features, names))
+            features = Features(len(names), names)
+        tables, labels = [table], list(features.labels)
+        for entry in self.views:
+            view = restore_view(entry)
+            tables.append(view.apply(_named(table, features, entry["features"])))
+            labels += view_labels(view.transforms, entry["features"])
+        return np.hstack(tables) if self.views else table, Features(len(labels), labels)
 
     def _outcome(self) -> Outcome:
         nobody = np.empty(0)
@@ -163,7 +189,12 @@ class LinearModel:
             values = STEPS[entry["step"]].restore(entry).transform(values, terms)
         values = np.where(np.isnan(values), [self.fill[name] for name in self.coefficients], values)
         shape = (len(self.coefficients), *np.shape(self.intercept))
-        scores = values @ np.reshape(list(self.coefficients.values()), shape) + self.intercept
+        line = np.arange(shape[0]), np.reshape(list(self.coefficients.values()), shape)
+        if self.bends is None or not self.coefficients:
+            scores = LinearFit(*line, self.intercept).scores(values)
+        else:
+            bends = {name: np.array(each) for name, each in self.bends.items()}
+            scores = BentFit(*line, self.intercept, **bends).scores(values)
         return np.asarray(scores if self.offsets is None else scores + terms.values @ self.offsets)
 
     def _check_atlas(self, atlas: str | None, names: list[str]) -> None:

@@ -117,7 +117,9 @@ def learn_profile(X: Floats, features: Features, in_model: list[str]) -> Profile
     X = X[_sample(np.arange(len(X)), MOST_SUBJECTS)]
     varying = np.flatnonzero(np.fmax.reduce(X) > np.fmin.reduce(X))
     position = positions_by_name(features.labels) if in_model else {}
-    used = np.intersect1d(np.array([position[name] for name in in_model], int), varying)
+    used = np.intersect1d(
+        np.array([position[name] for name in in_model if name in position], int), varying
+    )
     columns = np.union1d(_sample(varying, MOST_FEATURES - 100), _sample(used, 100))
     values = X.take(columns, axis=1).astype(float)
 

@@ -18,6 +18,7 @@ from ..core.classes import Multiclass
 from ..core.continuous import Continuous
 from ..core.kernels import Floats
 from ..data.cohort import listing
+from .focality import focal_or_diffuse
 from .model import LinearModel
 from .storage import read_folder, write_folder
 
@@ -33,9 +34,9 @@ class Result:
     Attributes
     ----------
     scores : dict
-        "auc", "balanced_accuracy" and for two classes "sensitivity" and "specificity"; or "q2",
-        "r" and "rmse". Each is the mean over repeats. The first is the main score. With sites or
-        confounds they say what the brain tells beyond those.
+        "auc", "balanced_accuracy" and for two classes "sensitivity" and "specificity", then
+        "brier"; or "q2", "r", "rmse" and "mae". Each is the mean over repeats. The first is the
+        main score. With sites or confounds, all but "brier" say what the brain tells beyond those.
     plain_scores : dict or None
         With sites or confounds, the scores of the same predictions without regard to them.
     n_subjects : int
@@ -48,9 +49,9 @@ class Result:
         The main score under each permutation.
     predictions : DataFrame
         A row per subject and repeat: subject, repeat, fold, observed, predicted, and for
-        classes score (above 0 for the positive class) or a score_<class> each. With sites
-        or confounds also site, and each subject's weight in the AUC or, for a number, what is
-        predicted from_confounds alone.
+        classes score (above 0 for the positive class) or a score_<class> each, and likewise
+        probability, at the training subjects' prevalence. With sites or confounds also site, and
+        each subject's weight in the AUC or, for a number, what is predicted from_confounds alone.
     selection : DataFrame
         A row per feature, edge or hyperedge: name, its ends a and b, kind, frequency, sign (of
         its association with the outcome), average_rank, in_model (selected when fitted to
@@ -68,12 +69,18 @@ class Result:
         For each size asked for: score, the null's 2.5%, 50% and 97.5% points, p_value, p_corrected.
     confounds_only : dict or None
         The plain scores of a regression on the sites and confounds alone, on the same folds.
+    contributions : DataFrame
+        For the default model on a combined cohort: each modality's mean share of the variance of
+        the scores over the folds, and its lowest and highest.
+    paper : Result or None
+        From `analyse`: the paper's method on the same folds, with its own test. It is the
+        subnetwork for connectomes, and screening for other data.
     influences : DataFrame
         Each tested subject's or group's influence on the main score, for `compare`.
     excluded : DataFrame
         The subject and reason of everyone left out.
     model : LinearModel or None
-        The pipeline fitted to all subjects, if it is linear.
+        The pipeline fitted to all subjects, if it is linear or the default model.
     remarks, notes : list of str
         What was assumed or is unusual. The remarks are the notes that the summary opens with.
     settings : dict
@@ -94,6 +101,7 @@ class Result:
     remarks: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     model: LinearModel | None = None
+    paper: "Result | None" = None
     predictions: pd.DataFrame = field(default_factory=pd.DataFrame)
     selection: pd.DataFrame = field(default_factory=pd.DataFrame)
     networks: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -101,6 +109,7 @@ class Result:
     folds: pd.DataFrame = field(default_factory=pd.DataFrame)
     sites: pd.DataFrame = field(default_factory=pd.DataFrame)
     sizes: pd.DataFrame = field(default_factory=pd.DataFrame)
+    contributions: pd.DataFrame = field(default_factory=pd.DataFrame)
     influences: pd.DataFrame = field(default_factory=pd.DataFrame)
     excluded: pd.DataFrame = field(default_factory=pd.DataFrame)
 
@@ -109,21 +118,43 @@ class Result:
         """The name of the main score: "auc" or "q2"."""
         return next(name for name in self.scores if name in CHANCE)
 
+    @property
+    def metric_name(self) -> str:
+        """The main score as it is printed."""
+        return METRIC_NAMES[self.metric]
+
     def summary(self) -> list[str]:
         """The answer in plain sentences: the verdict, any remarks, the score, the findings."""
-        return [_verdict(self), *self.remarks, *_how_well(self), *_findings(self)]
+        sentences = [_verdict(self), *self.remarks, *_how_well(self), *_findings(self)]
+        if self.paper is None:
+            return sentences
+        found = [line for line in _findings(self.paper) if line not in sentences]
+        return [*sentences, *focal_or_diffuse(self, self.paper), *found]
+
+    @property
+    def retained(self) -> float | None:
+        """The share of this model's lead over chance that `paper` has; None if there is no lead."""
+        lead = self.scores[self.metric] - CHANCE[self.metric]
+        if self.paper is None or lead <= 0:
+            return None
+        return max(self.paper.scores[self.metric] - CHANCE[self.metric], 0) / lead
 
     def save(
         self, folder: str | Path, *, overwrite: bool = False, extra: dict[str, str] | None = None
     ) -> None:
         """Write the result to a new folder, with `extra` text files by name; all or nothing."""
+        write_folder(Path(folder), self._contents(), extra or {}, overwrite)
+
+    def _contents(self) -> dict[str, Any]:
         contents = {each.name: getattr(self, each.name) for each in fields(self)}
-        write_folder(Path(folder), contents, extra or {}, overwrite)
+        return contents | {"paper": None if self.paper is None else self.paper._contents()}
 
     @classmethod
     def load(cls, folder: str | Path) -> "Result":
         """Read a folder that `save` or `connsel run` wrote."""
-        return cls(**read_folder(Path(folder), [each.name for each in fields(cls)]))
+        contents = read_folder(Path(folder), [each.name for each in fields(cls)])
+        paper = contents.pop("paper")
+        return cls(**contents, paper=None if paper is None else cls(**paper))
 
     def __repr__(self) -> str:
         return "\n".join(self.summary())
@@ -171,6 +202,11 @@ def _verdict(result: Result) -> str:
     test = f"(p = {p:.2g}, {len(result.null):,} permutations)"
     if len(result.null) < 19:
         return f"Too few permutations to tell whether the brain predicts {target} {test}."
+    if p > 0.05 and result.paper is not None:
+        return (
+            f"There is no evidence above chance that the brain as a whole predicts {target}"
+            f"{beyond} {test}."
+        )
     if p > 0.05:
         return f"There is no evidence above chance that the brain predicts {target}{beyond} {test}."
     if result.scores[result.metric] <= CHANCE[result.metric]:
@@ -183,7 +219,7 @@ def _verdict(result: Result) -> str:
 # %% ../../nbs/library/results/result.ipynb #df404040
 def _how_well(result: Result) -> list[str]:
     metric, (low, high), settings = result.metric, result.interval, result.settings
-    name, score = METRIC_NAMES[metric], result.scores[metric]
+    name, score = result.metric_name, result.scores[metric]
     beyond, words = _beyond(result) if result.plain_scores else "", covariate_words(result)
     sentences = [
         f"In {result.n_subjects:,} subjects the held-out {name}{beyond} is {score:.2f} (95% "
@@ -200,6 +236,9 @@ def _how_well(result: Result) -> list[str]:
         )
     if result.confounds_only:
         sentences.append(f"The {words} alone give {result.confounds_only[metric]:.2f}.")
+    if len(shares := result.contributions):
+        each = (f"{row.modality} {round(100 * row.share)}%" for row in shares.itertuples())
+        sentences.append(f"Each modality's share of the prediction: {listing(each, 10)}.")
     if settings.get("positive") is not None:
         sentences.append(f"The positive class is {settings['positive']}.")
     return sentences
