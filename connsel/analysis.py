@@ -6,7 +6,9 @@
 __all__ = ['METHODS', 'KINDS', 'AmbiguousTask', 'infer_task', 'make_model', 'papers_method', 'analyse']
 
 # %% ../nbs/library/analysis.ipynb #6bb19c0d
+import secrets
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -109,6 +111,27 @@ def _with_sizes(
             raise
         return evaluate(model, cohort, target, sizes=range(1, error.reached + 1), **options)
 
+
+def _with_papers_method(
+    papers_model: Any,
+    cohort: Cohort,
+    target: str,
+    task: str,
+    sizes: Iterable[int],
+    size: int | str | None,
+    options: dict[str, Any],
+) -> Result:
+    """The result of the default model, holding that of `papers_model`."""
+    paper, remarks = None, []
+    try:
+        paper = _with_sizes(papers_model, cohort, target, sizes, options)
+    except ValueError as error:  # if the fault is in the data, the default model will say so too
+        if size is not None or sizes:
+            raise
+        remarks = [f"The {papers_method(cohort)} method could not be fitted: {error}"]
+    result = evaluate(make_model(cohort, "auto", task), cohort, target, **options)
+    return replace(result, paper=paper, remarks=result.remarks + remarks)
+
 # %% ../nbs/library/analysis.ipynb #41313c1d
 def _baselines(
     result: Result, method: str, cohort: Cohort, target: str, task: str, options: dict[str, Any]
@@ -180,24 +203,19 @@ def analyse(
     positive = options.get("positive")
     task = task or ("classify" if positive is not None else infer_task(cohort.column(target)))
     method = method or "auto"
-    sized_method = papers_method(cohort) if method == "auto" else method
-    sized_model = make_model(cohort, sized_method, task, size)
+    model = make_model(cohort, papers_method(cohort) if method == "auto" else method, task, size)
     say(_describe(cohort, target, task, method, positive))
     if isinstance(options.get("cv"), Iterator):  # the other models need the splits too
         options["cv"] = list(options["cv"])
     if options.get("permutations") is None:
         options.pop("permutations", None)
     sizes = options.pop("sizes", range(1, 6) if method == "network" else ())
+    if options.get("random_state", 0) is None:  # and the same seed
+        options["random_state"] = secrets.randbits(32)
     if method == "auto":
-        result = evaluate(make_model(cohort, method, task), cohort, target, **options)
+        result = _with_papers_method(model, cohort, target, task, sizes, size, options)
     else:
-        result = _with_sizes(sized_model, cohort, target, sizes, options)
-    options["random_state"] = result.settings["random_state"]
-    if method == "auto":
-        try:
-            result.paper = _with_sizes(sized_model, cohort, target, sizes, options)
-        except ValueError as error:
-            result.remarks.append(f"The {sized_method} method could not be fitted: {error}")
+        result = _with_sizes(model, cohort, target, sizes, options)
     if out is not None:
         baselines = _baselines(result, method, cohort, target, task, options)
         write_report(result, out, cohort, baselines, overwrite=overwrite)

@@ -61,7 +61,7 @@ class Average(NamedTuple):
     of_views: Floats  # probabilities: candidates by outcomes
     of_searches: Floats
     duals: dict[Basis, Floats]
-    found: list[Found]  # with their coefficients already weighted
+    found: list[Found]  # each to be weighted by `of_searches`
     left_out: Floats
     intercept: Floats
 
@@ -124,7 +124,6 @@ class Candidates:
         for search, each, chance in zip(self.searches, found, of_searches, strict=True):
             for basis, share in search.finder.ridge.shares.items():
                 duals[basis] += share * chance[:, None] * each.duals
-            each.coef[:] *= chance[:, None]
             left_out += chance[:, None] * each.fitted
         intercept = -midpoint(left_out, Y.round()) if classify else Y.mean(axis=1)
         return Average(of_views, of_searches, duals, found, left_out, intercept)

@@ -52,8 +52,11 @@ class AutoFit(Fit):
 def formulas(candidates: Candidates, average: Average) -> dict[str, BentFit]:
     """Each modality's part of the model, without the intercept of the whole."""
     weights = {basis: basis.weights(duals) for basis, duals in average.duals.items()}
-    for search, found in zip(candidates.searches, average.found, strict=True):
-        weights[search.finder.basis] += search.finder.units.mixing.T @ found.coef.T
+    searches = zip(candidates.searches, average.found, average.of_searches, strict=True)
+    for search, found, chance in searches:
+        weights[search.finder.basis] += (
+            chance * (found.coef @ search.finder.units.mixing).toarray().T
+        )
     return {name: modality.formula(weights) for name, modality in candidates.modalities.items()}
 
 
@@ -221,7 +224,8 @@ def scorer(candidates: Candidates, X_test: Floats) -> Callable[[Average], Floats
 
     def score(average: Average) -> Floats:
         diffuse = sum(duals @ similarities[basis] for basis, duals in average.duals.items())
-        focal = sum(each.coef @ own for each, own in zip(average.found, unit_rows, strict=True))
+        searches = zip(average.of_searches, average.found, unit_rows, strict=True)
+        focal = sum(chance[:, None] * (found.coef @ own) for chance, found, own in searches)
         return np.asarray(diffuse + focal + average.intercept[:, None])
 
     return score

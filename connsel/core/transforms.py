@@ -76,8 +76,7 @@ class SquareRoot(Transform):
     name = "square root"
 
     def apply(self, X: Floats, memory: Memory | None = None) -> Floats:
-        roots = np.abs(X)
-        return np.asarray(np.copysign(np.sqrt(roots, out=roots), X, out=roots))
+        return np.asarray(np.copysign(np.sqrt(np.abs(X)), X))
 
 
 class Log(Transform):

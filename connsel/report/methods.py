@@ -64,11 +64,11 @@ DESCRIPTIONS = {
     "CPM": "We used connectome-based predictive modelling (Shen et al., 2017) with {}.",
     "DenseRidge": "A ridge model was fitted to all standardised features, with its penalty chosen "
     "by leave-one-out error.",
-    "Auto": "The model was an average, weighted by marginal likelihood, of Bayesian ridge "
-    "regressions and a forward search for up to five features or hyperedges whose prior allowed "
-    "for the search. One regression was on the standardised features (for connectomes, after the "
-    "matrix logarithm of shrunken correlations or the square root of other weights), and one "
-    "allowed each feature's slope to change at its mean.",
+    "Auto": "Predictions were an average, weighted by marginal likelihood, of Bayesian "
+    "ridge regressions and a forward search for up to five features or hyperedges whose prior "
+    "allowed for the search. One regression was on the standardised features (for connectomes, "
+    "after the matrix logarithm of shrunken correlations or the square root of other weights), "
+    "and one allowed each feature's slope to change at its mean.",
 }
 AUTO_OF_FORMAT_1 = (
     "Inner cross-validation chose among, or blended, a connected subnetwork "

@@ -125,11 +125,16 @@ class Result:
 
     def summary(self) -> list[str]:
         """The answer in plain sentences: the verdict, any remarks, the score, the findings."""
-        sentences = [_verdict(self), *self.remarks, *_how_well(self), *_findings(self)]
+        opening = [_verdict(self), *self.remarks, *_how_well(self)]
         if self.paper is None:
-            return sentences
-        found = [line for line in _findings(self.paper) if line not in sentences]
-        return [*sentences, *focal_or_diffuse(self, self.paper), *found]
+            return [*opening, *_choices(self), *_findings(self)]
+        papers = [
+            *focal_or_diffuse(self, self.paper),
+            *_choices(self.paper),
+            *_findings(self.paper),
+        ]
+        associated = [line for line in _associated(self) if line not in papers]
+        return [*opening, *associated, *papers]
 
     @property
     def retained(self) -> float | None:
@@ -244,24 +249,34 @@ def _how_well(result: Result) -> list[str]:
     return sentences
 
 # %% ../../nbs/library/results/result.ipynb #3ef6d485
+def _choices(result: Result) -> list[str]:
+    if "choice" not in result.folds or result.folds["choice"].isna().all():
+        return []
+    counts = result.folds["choice"].value_counts()
+    return [
+        f"Of {len(result.folds)} folds, {listing(f'{n} chose {c}' for c, n in counts.items())}."
+    ]
+
+
+def _associated(result: Result) -> list[str]:
+    table = result.selection
+    if table.empty or (believed := table[table["p_familywise"] <= 0.05]).empty:
+        return []
+    names = "; ".join(believed.sort_values("p_familywise", kind="stable")["name"][:3])
+    names += f"; and {len(believed) - 3:,} more" * (len(believed) > 3)
+    return [f"Still associated after correcting for all {table['kind'].iloc[0]}s: {names}."]
+
+
 def _findings(result: Result) -> list[str]:
     table, sentences = result.selection, []
-    if "choice" in result.folds and result.folds["choice"].notna().any():
-        counts = result.folds["choice"].value_counts()
-        sentences.append(
-            f"Of {len(result.folds)} folds, {listing(f'{n} chose {c}' for c, n in counts.items())}."
-        )
     if reason := result.settings.get("no_selection"):
-        return [*sentences, f"Which features the model used is not known: {reason}"]
+        return [f"Which features the model used is not known: {reason}"]
     if table.empty:
-        return [*sentences, "Nothing was selected."] if "name" in table else sentences
-    kind, believed = table["kind"].iloc[0], table[table["p_familywise"] <= 0.05]
-    if len(believed):
-        names = "; ".join(believed.sort_values("p_familywise", kind="stable")["name"][:3])
-        names += f"; and {len(believed) - 3:,} more" * (len(believed) > 3)
-        return [*sentences, f"Still associated after correcting for all {kind}s: {names}."]
+        return ["Nothing was selected."] if "name" in table else []
+    if associated := _associated(result):
+        return associated
     if (table["frequency"] == 1).sum() <= 100:
         sentences.append(f"Selected most often: {'; '.join(table['name'][:3])}.")
     if result.p_value is not None:
-        sentences.append(f"No single {kind} survives family-wise correction.")
+        sentences.append(f"No single {table['kind'].iloc[0]} survives family-wise correction.")
     return sentences

@@ -42,7 +42,7 @@ def run(options="--target diagnosis"):
 def test_run_scores_as_the_library_and_predict_reproduces_the_model(study, capsys, no_figures):
     run("--target code --positive 1")
     assert "classification of code (positive class: 1)" in capsys.readouterr().err
-    model, y = cs.NetworkClassifier(study.regions["cluster"]), study.column("diagnosis")
+    model, y = cs.AutoClassifier(study.regions["cluster"]), study.column("diagnosis")
     stored = cs.Result.load("out")
     expected = cs.evaluate(model, study.X, 1 + (y == "control"), cv=4, permutations=9, positive=1)
     assert stored.scores == expected.scores and stored.p_value == expected.p_value
@@ -212,7 +212,7 @@ def test_the_raw_ucla_files_give_the_librarys_scores(mirror, tmp_path):
     )
     cohort = cs.fetch_ucla_autism()
     result = cs.evaluate(
-        cs.NetworkClassifier(cohort.regions["cluster"]),
+        cs.AutoClassifier(cohort.regions["cluster"]),
         cohort.X,
         cohort.participants["diagnosis"],
         permutations=3,
@@ -225,7 +225,7 @@ def test_the_raw_abide_tables_give_the_librarys_scores(mirror, tmp_path):
     summary = raw_run(
         mirror.glob("dfsp-spirit/*/*/stats/aparc.a2009s/*"), phenotypes, "age_at_scan", tmp_path
     )
-    result = cs.evaluate(cs.SISRegressor(), cs.fetch_abide_freesurfer(), "age", permutations=3)
+    result = cs.evaluate(cs.AutoRegressor(), cs.fetch_abide_freesurfer(), "age", permutations=3)
     assert summary["scores"] == pytest.approx(result.scores) and summary["n_subjects"] == 1035
 
 

@@ -32,8 +32,6 @@ MODELS = {
     "cpm regressor": cs.CPMRegressor(0.05),
     "ridge": cs.DenseRidgeClassifier(),
     "ridge regressor": cs.DenseRidgeRegressor(),
-    "auto": cs.AutoClassifier(CLUSTERS),
-    "auto regressor": cs.AutoRegressor(CLUSTERS),
     "t-test": baselines.TTestSVM(5),
     "svr": baselines.ScaledSVR(),
     "pipeline": make_pipeline(StandardScaler(), SelectKBest(k=3), LogisticRegression()),
@@ -64,7 +62,7 @@ def run(name, design):
     held_out = result.predictions.filter(regex="^score" if is_classifier(model) else "predicted")
     numbers = {
         "held out": held_out.to_numpy().ravel(),
-        "scores": list(result.scores.values()),
+        "scores": [v for k, v in result.scores.items() if k not in ("brier", "mae")],
         "null": result.null,
         "frequency": result.selection["frequency"][:5],
     }

@@ -79,6 +79,7 @@ def test_leave_one_out_regression_imputes_inside_the_fold_and_lists_who_is_left_
             "q2": q2,
             "r": np.corrcoef(y, expected)[0, 1],
             "rmse": root_mean_squared_error(y, expected),
+            "mae": np.abs(y - expected).mean(),
         }
     )
 
@@ -113,6 +114,8 @@ def test_reusing_label_free_work_equals_refitting(repeats):
     model = cs.NetworkClassifier(cohort.regions["cluster"])
     options = {"cv": 3, "repeats": repeats, "permutations": 9, "n_jobs": 1, "confounds": "age"}
     fast, slow = (cs.evaluate(m, cohort, "diagnosis", **options) for m in (model, Opaque(model)))
+    for result in (fast, slow):  # a wrapper is not known to be balanced, so its curve is freer
+        result.scores.pop("brier", None)
     assert np.allclose(fast.null, slow.null) and fast.scores == pytest.approx(slow.scores)
     assert fast.p_value == (1 + (fast.null >= fast.scores["auc"]).sum()) / 10
 
@@ -169,7 +172,7 @@ def test_three_classes():
         cv=5,
         permutations=19,
     )
-    assert set(result.scores) == {"auc", "balanced_accuracy"} and result.p_value == 0.05
+    assert set(result.scores) == {"auc", "balanced_accuracy", "brier"} and result.p_value == 0.05
     scores = result.predictions.filter(like="score_")
     assert (scores.idxmax(axis=1) == "score_" + result.predictions["predicted"]).all()
 

@@ -96,7 +96,7 @@ def test_every_inner_fit_gets_its_groups_whole(wrapper, routing):
 def test_groups_reach_our_estimators_beside_parts_that_route_badly(model):
     Watched.seen[:] = []
     cs.evaluate(model, X, Y, groups=np.arange(72) // 2, **QUICK)
-    assert Watched.seen and all((np.bincount(groups) == 2).all() for _, groups in Watched.seen)
+    assert Watched.seen and all(set(np.bincount(groups)) <= {0, 2} for _, groups in Watched.seen)
 
 
 def test_a_rare_class_that_inner_folds_refuse_is_a_guess_in_real_and_permuted_folds():

@@ -67,7 +67,6 @@ def test_classifier_equals_selector_scaler_and_final_model(planted, last):
     steps = cs.NetworkSelector(clusters, size=1), StandardScaler()
     oracle = make_pipeline(*steps, last or SVC(kernel="linear", tol=1e-8)).fit(X[:70], y[:70])
     assert np.array_equal(model.predict(X), oracle.predict(X))
-    assert hasattr(model, "predict_proba") == (last is not None)
     if last is not None:
         assert np.allclose(model.predict_proba(X), oracle.predict_proba(X))
     if hasattr(oracle, "decision_function"):

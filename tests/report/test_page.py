@@ -20,7 +20,8 @@ def folder(tmp_path_factory):
     cohort.X.index = cohort.participants.index = ["<img src=x>", *cohort.X.index[1:]]
     cohort.participants.loc["<img src=x>", "age"] = np.nan
     out = tmp_path_factory.mktemp("report")
-    cs.analyse(cohort, "diagnosis", out, confounds=["age"], sites="sex", cv=4, permutations=39)
+    options = {"confounds": ["age"], "sites": "sex", "sizes": [1, 2, 3]}
+    cs.analyse(cohort, "diagnosis", out, cv=4, permutations=39, **options)
     return out
 
 
@@ -51,13 +52,13 @@ def test_brainnet_files_hold_the_selected_network(folder):
         pd.read_csv(folder / "network.node", sep=r"\s+", header=None),
         np.loadtxt(folder / "network.edge"),
     )
-    selection = cs.Result.load(folder).selection.query("in_model or frequency >= 0.5")
+    selection = cs.Result.load(folder).paper.selection.query("in_model or frequency >= 0.5")
     assert nodes.shape == (len(weights), 6) and np.array_equal(weights, weights.T)
     links = {frozenset(nodes[5][[i, j]]) for i, j in np.argwhere(weights)}
     assert links == {
         frozenset(pair) for pair in selection[["a", "b"]].replace(" ", "_", regex=True).to_numpy()
     }
-    assert f"\"'{ODD}" in (folder / "selection.csv").read_text()
+    assert f"\"'{ODD}" in (folder / "paper_selection.csv").read_text()
 
 
 def test_noise_and_an_empty_selection_say_so():

@@ -146,7 +146,8 @@ def test_the_classifier_minimises_its_stated_objective():
     model, balanced = (SISClassifier(keep=9, balanced=b).fit(X, labels) for b in (False, True))
     prior_odds = np.exp(model.decision_function(X) - balanced.decision_function(X))
     assert_allclose(prior_odds, y.sum() / (1 - y).sum())
-    residual, Z = y - model.predict_proba(X)[:, 1], (X - X.mean(axis=0)) / X.std(axis=0)
+    residual = y - 1 / (1 + np.exp(-model.decision_function(X)))
+    Z = (X - X.mean(axis=0)) / X.std(axis=0)
     assert selected(model) == [3, 9, 40] and abs(residual.sum()) < 1e-6
     pull = (model.coef_ * X.std(axis=0))[[3, 9, 40]] / np.square([5, 1000, 5])
     assert_allclose(residual @ Z[:, [3, 9, 40]], pull, atol=1e-6)
