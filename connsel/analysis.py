@@ -144,7 +144,7 @@ def _baselines(
             alone = make_model(cohort, method, task).set_params(modality=modality)
             models[f"{modality} alone"] = alone
     results = {method: result}
-    untested: dict[str, Any] = options | {"permutations": 0}
+    untested: dict[str, Any] = options | {"permutations": 0, "probabilities": False}
     if result.paper is not None:
         results[papers_method(cohort)] = result.paper
     for name, model in models.items():

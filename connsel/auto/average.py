@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from .bases import VIEWS, Modality
-from .evidence import Basis, BayesianRidge
+from .bases import VIEWS, ModalityBases
+from .evidence import BayesianRidge, FeatureBasis
 from .focal import FocalSearch, Found, make_units
 from ..core.kernels import Floats, Ints
 from ..core.one_vs_rest import midpoint
@@ -33,10 +33,10 @@ def weigh(of_views: Floats, of_searches: Floats) -> tuple[Floats, Floats]:
     return chances[0] * softmax(TEMPER * of_views, axis=0), chances[1:]
 
 # %% ../../nbs/library/auto/average.ipynb #2102e270
-def view_shares(modalities: Mapping[str, Modality]) -> dict[str, dict[Basis, float]]:
+def view_shares(modalities: Mapping[str, ModalityBases]) -> dict[str, dict[FeatureBasis, float]]:
     """Each ridge candidate by name, as the share of each basis in its kernel."""
     sizes = sorted({1, max(len(modalities) - 1, 1), len(modalities)})
-    candidates: dict[str, dict[Basis, float]] = {}
+    candidates: dict[str, dict[FeatureBasis, float]] = {}
     for names in (names for size in sizes for names in combinations(modalities, size)):
         for view in VIEWS:
             candidates[candidate_name(view, " + ".join(names))] = {
@@ -60,7 +60,7 @@ class Average(NamedTuple):
 
     of_views: Floats  # probabilities: candidates by outcomes
     of_searches: Floats
-    duals: dict[Basis, Floats]
+    duals: dict[FeatureBasis, Floats]
     found: list[Found]  # each to be weighted by `of_searches`
     left_out: Floats
     intercept: Floats
@@ -79,7 +79,10 @@ class Candidates:
     """The candidates, prepared for one training set. `hyperedges` has those of each connectome."""
 
     def __init__(
-        self, modalities: Mapping[str, Modality], hyperedges: Mapping[str, Hyperedges], free: Floats
+        self,
+        modalities: Mapping[str, ModalityBases],
+        hyperedges: Mapping[str, Hyperedges],
+        free: Floats,
     ) -> None:
         self.modalities, self.hyperedges = modalities, hyperedges
         self.views = {k: BayesianRidge(v, free) for k, v in view_shares(modalities).items()}
@@ -115,7 +118,7 @@ class Candidates:
         of_views, of_searches = weigh(*np.split(evidence, [len(posteriors)]))
 
         bases = [basis for each in self.modalities.values() for basis in each.bases.values()]
-        duals: dict[Basis, Floats] = {basis: np.zeros(Y.shape) for basis in bases}
+        duals: dict[FeatureBasis, Floats] = {basis: np.zeros(Y.shape) for basis in bases}
         left_out = np.zeros(Y.shape)
         for view, posterior, chance in zip(self.views.values(), posteriors, of_views, strict=True):
             left_out += chance[:, None] * posterior.left_out

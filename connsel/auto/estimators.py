@@ -14,10 +14,11 @@ from typing import cast
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 from sklearn.base import clone, is_classifier
 
 from .average import Candidates
-from .bases import Modality, suitable_transform
+from .bases import ModalityBases, suitable_transform
 from .solver import AutoFit, AutoSolver, group_means
 from ..baselines.ridge import DenseRidgeClassifier, DenseRidgeRegressor
 from ..core.basis import Terms
@@ -59,7 +60,12 @@ def connectomes_in(features: Features, clusters: AutoClusters) -> dict[str, tupl
 
 
 def prepare_candidates(
-    features: Features, used: dict[str, Part], clusters: AutoClusters, X: Floats, free: Floats
+    features: Features,
+    used: dict[str, Part],
+    clusters: AutoClusters,
+    X: Floats,
+    free: Floats,
+    means: csr_array | None,
 ) -> Candidates:
     """The candidates for a training table that has its views appended."""
     hyperedges = {}
@@ -68,7 +74,8 @@ def prepare_candidates(
         hyperedges[name] = find_hyperedges(edges, own, given, own.diagonal)
     appended = features.appended or {}
     modalities = {
-        name: Modality(X, part.columns, appended.get(name)) for name, part in used.items()
+        name: ModalityBases(X, part.columns, appended.get(name), means)
+        for name, part in used.items()
     }
     return Candidates(modalities, hyperedges, free)
 

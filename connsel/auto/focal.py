@@ -13,7 +13,13 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import logsumexp, softmax
 
-from .evidence import LEAST_LEFT, Basis, BayesianRidge, log_evidence, without_free
+from connsel.auto.evidence import (
+    LEAST_LEFT,
+    BayesianRidge,
+    FeatureBasis,
+    log_evidence,
+    without_free,
+)
 from ..core.kernels import Floats, Ints, kernel
 
 # %% ../../nbs/library/auto/focal.ipynb #4ebbc679
@@ -180,7 +186,7 @@ class FocalSearch:
     """Forward search among `units` of `basis`, beside `ridge`; `ends` connects hyperedges."""
 
     def __init__(
-        self, basis: Basis, units: Units, ridge: BayesianRidge, ends: Ints | None = None
+        self, basis: FeatureBasis, units: Units, ridge: BayesianRidge, ends: Ints | None = None
     ) -> None:
         self.basis, self.units, self.ridge = basis, units, ridge
         self.penalty = 1 + COMMON_FACTOR * len(ridge.free)

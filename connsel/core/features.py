@@ -64,15 +64,19 @@ class Features:
         return np.array([[position[end] for end in name.split(JOIN, 1)] for name in self.labels])
 
 # %% ../../nbs/library/core/features.ipynb #4b2080ef
+def _modality_and_name(name: str) -> list[str]:
+    return name.split(WITHIN, 1) if WITHIN in name else ["other", name]
+
+
 def _parts(names: list[str]) -> dict[str, Part]:
-    modalities, own = np.array([name.split(WITHIN, 1) for name in names], object).T
+    modalities, own = np.array([_modality_and_name(name) for name in names], object).T
     columns = {name: np.flatnonzero(modalities == name) for name in dict.fromkeys(modalities)}
     return {name: Part(at, named_features(own[at].tolist())) for name, at in columns.items()}
 
 
 def named_features(names: list[str]) -> Features:
     """The features behind a list of column names."""
-    if all(WITHIN in name for name in names):
+    if 2 * sum(WITHIN in name for name in names) > len(names):  # a few may have been added
         return Features(len(names), names, "combined", parts=_parts(names))
     try:
         whole = node_names(names)

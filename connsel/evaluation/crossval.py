@@ -106,7 +106,8 @@ def _add_repeat(
         real = scores[:1, 0].copy(), repeat, sites, offsets[:1].copy(), weights[:, :1].copy()
         run.held.append(HeldOut(Y[:1], *real))
         run.predicted.append(predicted)
-        run.probabilities.append(probabilities)
+        if study.calibrates:
+            run.probabilities.append(probabilities)
 
 # %% ../../nbs/library/evaluation/crossval.ipynb #42bf4a9b
 def _weights(study: Study, Y: Targets, n_jobs: int | None) -> Floats:

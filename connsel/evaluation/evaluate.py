@@ -226,6 +226,7 @@ def evaluate(
     positive: object = None,
     outliers: str = "refuse",
     clip: bool = True,
+    probabilities: bool = True,
     n_jobs: int | None = -1,
     random_state: int | None = 0,
     progress: bool = True,
@@ -273,6 +274,9 @@ def evaluate(
     clip : bool, default=True
         Whether feature values far beyond those of the training fold are moved back to its range,
         so that a rare edge or a failed scan cannot wreck a fit. The two papers did not clip.
+    probabilities : bool, default=True
+        Whether classes get calibrated probabilities and a Brier score. That takes up to five more
+        fits in each fold, for the real outcomes only.
     n_jobs : int, default=-1
         Workers, as in joblib. The result does not depend on it.
     random_state : int or None, default=0
@@ -303,6 +307,7 @@ def evaluate(
     if transforms and study.features is None:
         raise ValueError(f"{transforms[0]} needs a table or a stack of matrices, not time series.")
     study.transforms, study.hide_gaps = transforms, is_nonlinear(estimator)
+    study.calibrates = probabilities and study.outcome.n_classes > 0
     with one_thread():
         scheme = _scheme(estimator, study, cv, repeats, seed)
         Y = permuted_outcomes(study, scheme.strata, permutations, seed)

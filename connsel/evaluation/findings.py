@@ -98,7 +98,7 @@ def find(
     findings.choice = fit.choice()
     if formula := fit.formula():
         findings.model = collapse(formula, slopes, prepared, study, study.features)
-        if not study.outcome.is_numeric:
+        if study.calibrates:
             calibration = learn_calibration(estimator, study, prepared, everyone, solver)
             findings.model.calibration = stored_calibration(calibration, study.outcome)
     return findings

@@ -61,6 +61,7 @@ class Study:
     clip: bool = True
     transforms: list[Transform] = field(default_factory=list)  # from the front of a pipeline
     memory: Memory = field(default_factory=dict)  # for transforms, shared by the folds
+    calibrates: bool = False  # whether probabilities are wanted
     hide_gaps: bool = False  # whether the estimator could tell a filled mean from a real value
     n_missing: int = 0
     reading: dict[str, str] | None = None  # how the features were read from files

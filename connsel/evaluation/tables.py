@@ -32,11 +32,14 @@ def score_table(outcome: Outcome, repeats: list[HeldOut], predicted: list[Target
 
 def repeat_table(study: Study, run: Run) -> pd.DataFrame:
     """The same for a run, with the scores of its probabilities."""
+    table = score_table(study.outcome, run.held, run.predicted)
+    if not study.calibrates:
+        return table
     more = [
         study.outcome.probability_scores(probabilities, held.repeat.tested)
         for held, probabilities in zip(run.held, run.probabilities, strict=True)
     ]
-    return score_table(study.outcome, run.held, run.predicted).join(pd.DataFrame(more))
+    return table.join(pd.DataFrame(more))
 
 
 def prediction_table(study: Study, run: Run) -> pd.DataFrame:
@@ -53,8 +56,9 @@ def prediction_table(study: Study, run: Run) -> pd.DataFrame:
             "observed": outcome.decode(outcome.values),
             "predicted": outcome.decode(run.predicted[number]),
             **outcome.score_columns(held.scores[0]),
-            **outcome.probability_columns(run.probabilities[number]),
         }
+        if study.calibrates:
+            columns |= outcome.probability_columns(run.probabilities[number])
         if study.sites is not None:
             columns["site"] = np.array(study.site_names)[study.sites]
         if study.covariates.columns:

@@ -53,6 +53,10 @@ def learn_calibration(
     y = study.outcome.values[train]
 
     def fit_and_score(inner: Ints, held_out: Ints) -> Floats:
+        if prepared.removed is not None and not isinstance(estimator, TwoStepEstimator):
+            anew = preprocess(study, make_steps(study), train[inner], train[held_out])
+            fit = make_solver(estimator, study, anew, train[inner]).fit(y[inner])
+            return fit.scores(anew.X_test)
         fit = make_solver(estimator, study, prepared, train, inner).fit(y[inner])
         return fit.scores(take_rows(prepared.X, held_out))
 
@@ -108,7 +112,7 @@ class Worker:
         slopes = outcome.offset_slopes(Y, prepared.terms)
         if slopes is None:
             answer = self._answer(job, solver, prepared, Y)
-            if job.rows[0] == 0 and not outcome.is_numeric:
+            if job.rows[0] == 0 and self.study.calibrates:
                 answer.probabilities = self._probabilities(solver, prepared, train, answer)
             return answer
 

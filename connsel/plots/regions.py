@@ -41,6 +41,8 @@ def _features(
     selected: Any, cohort: Cohort, top: int | None
 ) -> tuple[pd.DataFrame, str, list[str]]:
     """The leading findings with their region and measure, a title, and the cohort's measures."""
+    if isinstance(cohort, Cohort) and cohort.kind == "combined":
+        raise ValueError("Anatomy cannot be drawn for several modalities; evaluate one alone.")
     if not isinstance(cohort, Cohort) or cohort.kind == "connectome":
         raise ValueError(
             "This needs a Cohort of regional measures. For connectomes use glass_brain "

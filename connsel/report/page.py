@@ -66,7 +66,7 @@ def _wanted(
             4.6,
             partial(plots.hyperedge_matrix, anatomy, cohort),
         )
-    elif cohort is not None and cohort.kind != "combined":
+    elif cohort is not None:
         yield (
             "selection",
             "The selected regions and measures.",

@@ -8,7 +8,7 @@ __all__ = ['ONLY_IN_DESIKAN', 'IN_BOTH', 'STEPS', 'LinearModel']
 # %% ../../nbs/library/results/model.ipynb #16d18ec0
 import re
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ from ..core.classes import Binary, Multiclass
 from ..core.clipping import ClipExtremes
 from ..core.continuous import Continuous
 from ..core.covariates import Covariates
-from ..core.edges import count_nodes, positions_by_name
+from ..core.edges import WITHIN, count_nodes, positions_by_name
 from ..core.features import Features, as_table
 from ..core.fits import BentFit, LinearFit
 from ..core.kernels import Floats
@@ -155,7 +155,9 @@ class LinearModel:
             view = restore_view(entry)
             tables.append(view.apply(_named(table, features, entry["features"])))
             labels += view_labels(view.transforms, entry["features"])
-        return np.hstack(tables) if self.views else table, Features(len(labels), labels)
+        return np.hstack(tables) if self.views else table, replace(
+            features, width=len(labels), names=labels
+        )
 
     def _outcome(self) -> Outcome:
         nobody = np.empty(0)
@@ -230,6 +232,11 @@ def _named(table: Floats, features: Features, names: list[str]) -> Floats:
     """A copy of the columns called `names`."""
     position = positions_by_name(features.labels)
     if absent := [name for name in names if name not in position]:
+        if WITHIN in absent[0] and not features.parts:
+            raise ValueError(
+                "The model was fitted to several modalities. In Python, join the new subjects' "
+                "with connsel.combine under the same names, and pass that to the model's predict."
+            )
         raise ValueError(
             f"The data lack features that the model needs: {listing(absent, 3)}. They "
             f"have {listing(features.labels, 3)}."

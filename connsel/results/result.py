@@ -18,7 +18,7 @@ from ..core.classes import Multiclass
 from ..core.continuous import Continuous
 from ..core.kernels import Floats
 from ..data.cohort import listing
-from .focality import focal_or_diffuse
+from .focality import chose_focal, focal_or_diffuse
 from .model import LinearModel
 from .storage import read_folder, write_folder
 
@@ -50,7 +50,8 @@ class Result:
     predictions : DataFrame
         A row per subject and repeat: subject, repeat, fold, observed, predicted, and for
         classes score (above 0 for the positive class) or a score_<class> each, and likewise
-        probability, at the training subjects' prevalence. With sites or confounds also site, and
+        probability, at the training fold's prevalence. That differs between folds, so draw a ROC
+        curve from the score and not from the probability. With sites or confounds also site, and
         each subject's weight in the AUC or, for a number, what is predicted from_confounds alone.
     selection : DataFrame
         A row per feature, edge or hyperedge: name, its ends a and b, kind, frequency, sign (of
@@ -128,13 +129,13 @@ class Result:
         opening = [_verdict(self), *self.remarks, *_how_well(self)]
         if self.paper is None:
             return [*opening, *_choices(self), *_findings(self)]
-        papers = [
-            *focal_or_diffuse(self, self.paper),
-            *_choices(self.paper),
-            *_findings(self.paper),
-        ]
-        associated = [line for line in _associated(self) if line not in papers]
-        return [*opening, *associated, *papers]
+        own = _own_picks(self) + _associated(self)
+        papers = [*focal_or_diffuse(self, self.paper), *_choices(self.paper)]
+        if not _associated(self):
+            papers += _findings(self.paper)
+        elif _kind(self) != _kind(self.paper):
+            papers += _associated(self.paper)
+        return [*opening, *own, *papers]
 
     @property
     def retained(self) -> float | None:
@@ -241,7 +242,7 @@ def _how_well(result: Result) -> list[str]:
         )
     if result.confounds_only:
         sentences.append(f"The {words} alone give {result.confounds_only[metric]:.2f}.")
-    if len(shares := result.contributions):
+    if len(shares := result.contributions) and (result.p_value or 0) <= 0.05:
         each = (f"{row.modality} {round(100 * row.share)}%" for row in shares.itertuples())
         sentences.append(f"Each modality's share of the prediction: {listing(each, 10)}.")
     if settings.get("positive") is not None:
@@ -258,13 +259,24 @@ def _choices(result: Result) -> list[str]:
     ]
 
 
+def _kind(result: Result) -> str | None:
+    return None if result.selection.empty else str(result.selection["kind"].iloc[0])
+
+
+def _own_picks(result: Result) -> list[str]:
+    if not chose_focal(result):
+        return []
+    names = result.selection["name"][result.selection["frequency"] >= 0.5]
+    return [*_choices(result), f"Most folds used: {listing(names, 5) or 'nothing in common'}."]
+
+
 def _associated(result: Result) -> list[str]:
     table = result.selection
     if table.empty or (believed := table[table["p_familywise"] <= 0.05]).empty:
         return []
     names = "; ".join(believed.sort_values("p_familywise", kind="stable")["name"][:3])
     names += f"; and {len(believed) - 3:,} more" * (len(believed) > 3)
-    return [f"Still associated after correcting for all {table['kind'].iloc[0]}s: {names}."]
+    return [f"Still associated after correcting for all {_kind(result)}s: {names}."]
 
 
 def _findings(result: Result) -> list[str]:
@@ -278,5 +290,5 @@ def _findings(result: Result) -> list[str]:
     if (table["frequency"] == 1).sum() <= 100:
         sentences.append(f"Selected most often: {'; '.join(table['name'][:3])}.")
     if result.p_value is not None:
-        sentences.append(f"No single {table['kind'].iloc[0]} survives family-wise correction.")
+        sentences.append(f"No single {_kind(result)} survives family-wise correction.")
     return sentences

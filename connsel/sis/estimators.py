@@ -243,7 +243,7 @@ class SISClassifier(Classifier, _SIS):
         As for `SISRegressor`.
     balanced : bool, default=True
         Moves the intercept to that of a cohort with equal classes, so that a rare class
-        is predicted too. If False, the probabilities are those at the cohort's own prevalence.
+        is predicted too. If False, the log odds are those at the cohort's own prevalence.
 
     Attributes
     ----------

@@ -199,3 +199,11 @@ def test_gaps_in_one_class_only_are_not_a_signal(weights):
     result = cs.evaluate(cs.AutoClassifier(clusters), X, y, repeats=2, permutations=0)
     assert result.scores["auc"] < 0.65
     assert result.model.predict(X)["probability"].notna().all()
+
+
+def test_means_of_repeated_scans_do_not_bias_the_bend():
+    rng, person = np.random.default_rng(0), np.arange(2400) // 4
+    truth = rng.normal(size=(600, 5))
+    X, y = truth[person] + 0.7 * rng.normal(size=(2400, 5)), np.abs(truth).sum(axis=1)[person]
+    model = cs.AutoRegressor().fit(X[:1200], y[:1200], groups=person[:1200])
+    assert abs(np.mean(model.predict(X[1200:]) - y[1200:])) < 0.1 * y.std()

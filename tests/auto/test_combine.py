@@ -80,3 +80,15 @@ def test_the_analysis_credits_the_modality_that_predicts(cohorts, tmp_path):
     assert loaded.summary() == result.summary() and "share of the prediction" in str(loaded)
     reordered = cs.combine(fa=signal, thickness=table, rest=noise)
     pd.testing.assert_frame_equal(loaded.model.predict(reordered), result.model.predict(cohort))
+
+
+def test_an_added_column_is_a_modality_of_its_own_and_one_alone_is_refused(cohorts):
+    signal, noise, _ = cohorts
+    both = cs.combine(fa=signal, rest=noise)
+    X, y = both.X.assign(age=signal.column("age")), signal.column("diagnosis")
+    result = cs.evaluate(cs.AutoClassifier(), X, y, cv=2, repeats=1, permutations=0)
+    assert result.contributions["modality"].tolist() == ["fa", "rest", "other"]
+    with pytest.raises(ValueError, match=r"connsel\.combine"):
+        result.model.predict(signal)
+    with pytest.raises(ValueError, match="several modalities"):
+        cs.plots.region_map(result, both, atlas=False)

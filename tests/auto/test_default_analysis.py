@@ -63,3 +63,14 @@ def test_three_hyperedges_planted_on_real_counts(mirror):
     )
     assert auto.scores["auc"] > network.scores["auc"] - 0.03
     assert auto.settings["choice"] == "network"
+
+
+def test_scattered_edges_that_the_paper_misses_are_still_focal_and_named():
+    cohort, _ = cs.simulate_connectomes(150, 30, 30, "correlations", "none")
+    edges = cohort.X.iloc[:, [3, 200, 420]]
+    noise = np.random.default_rng(0).normal(size=150)
+    cohort.participants["score"] = (edges / edges.std()).sum(axis=1) + noise
+    result = cs.analyse(cohort, "score", **QUICK)
+    assert result.retained < 0.8 and "looks focal" in str(result)
+    [used] = [line for line in result.summary() if line.startswith("Most folds used")]
+    assert used.count(" -- ") == 3 and "No single" not in str(result)

@@ -7,7 +7,7 @@ from scipy.special import softmax
 from sklearn.linear_model import Ridge
 
 from connsel.auto.average import weigh
-from connsel.auto.evidence import PENALTIES, Basis, BayesianRidge
+from connsel.auto.evidence import PENALTIES, FeatureBasis, BayesianRidge
 from connsel.auto.focal import FocalSearch, make_units
 from connsel.core.ridge import with_intercept
 
@@ -24,7 +24,7 @@ def test_the_posterior_is_the_average_of_scikit_learns_ridges(seed, width):
     rng, free = np.random.default_rng(seed), with_intercept(None, 25)
     Z = rng.normal(size=(25, width))
     y = Z[:, 0] + rng.normal(size=25)
-    basis = Basis(Z.T.copy())
+    basis = FeatureBasis(Z.T.copy())
     posterior = BayesianRidge({basis: 1.0}, free).posterior(y[None])
     evidence = [dense_evidence(np.eye(25) + basis.kernel / each, y, free) for each in PENALTIES]
     coefs = [Ridge(each * basis.variance).fit(Z, y).coef_ for each in PENALTIES]
@@ -36,7 +36,7 @@ def test_the_posterior_is_the_average_of_scikit_learns_ridges(seed, width):
 def test_a_sets_evidence_is_the_normal_density_less_its_price(seed, unit_size):
     rng, n, n_units = np.random.default_rng(seed), 40, 9
     free = with_intercept(rng.normal(size=(n, 1)), n)
-    basis = Basis(rng.normal(size=(n_units * unit_size, n)))
+    basis = FeatureBasis(rng.normal(size=(n_units * unit_size, n)))
     y = basis.rows[0] + basis.rows[1] + rng.normal(size=n)
     units = make_units(basis.rows, np.arange(len(basis.rows)) % n_units)
     search = FocalSearch(basis, units, BayesianRidge({basis: 1.0}, free))
@@ -50,7 +50,7 @@ def test_a_sets_evidence_is_the_normal_density_less_its_price(seed, unit_size):
 
 def test_on_noise_the_search_seldom_earns_its_price():
     rng = np.random.default_rng(0)
-    basis = Basis(rng.normal(size=(500, 80)))
+    basis = FeatureBasis(rng.normal(size=(500, 80)))
     ridge = BayesianRidge({basis: 1.0}, with_intercept(None, 80))
     found = FocalSearch(basis, make_units(basis.rows, np.arange(500)), ridge).search(
         rng.normal(size=(1000, 80))

@@ -122,3 +122,31 @@ def test_three_classes_and_a_score():
     assert result.scores["mae"] == pytest.approx(
         mean_absolute_error(table["observed"], table["predicted"])
     )
+
+
+def test_twenty_subjects_of_noise_are_seldom_sure():
+    sure = []
+    for seed in range(30):
+        X = np.random.default_rng(seed).normal(size=(120, 200))
+        p = cs.AutoClassifier().fit(X[:20], np.arange(20) % 2).predict_proba(X[20:])
+        sure.append(np.mean(p.max(axis=1) > 0.9))
+    assert np.mean(sure) < 0.04
+
+
+def test_a_confound_does_not_flatten_another_librarys_probabilities():
+    rng, y = np.random.default_rng(0), np.arange(120) % 2
+    age = rng.normal(size=120) + 2 * y
+    X = rng.normal(size=(120, 600)) + np.outer(age, rng.normal(size=600))
+    X[:, :200] += 0.5 * y[:, None]
+    result = cs.evaluate(LogisticRegression(), X, y, confounds=age, cv=5, permutations=0, n_jobs=1)
+    assert result.scores["brier"] < 0.22
+
+
+def test_probabilities_can_be_declined():
+    X, y = cohort(60, 0.5)
+    with_them, without = (
+        cs.evaluate(cs.CPMClassifier(), X, y, repeats=1, permutations=0, probabilities=wanted)
+        for wanted in (True, False)
+    )
+    assert with_them.predictions.drop(columns="probability").equals(without.predictions)
+    assert "brier" not in without.scores and "probability" not in without.model.predict(X)
