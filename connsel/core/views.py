@@ -15,7 +15,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 
 from .basis import Terms
-from .features import Features
+from .features import Appended, Features
 from .kernels import Floats, Ints
 from .matrix_log import MatrixLog
 from .steps import DrawMissing, FillMissing, Step
@@ -83,10 +83,9 @@ def append_views(X: Floats, views: Mapping[str, View], memory: Memory | None = N
 
 def with_views(features: Features, views: Mapping[str, View]) -> Features:
     """The features of such a table."""
-    appended: dict[str, Ints] = {}
-    first = features.width
+    appended, first = {}, features.width
     for name, view in views.items():
-        appended[name] = first + np.arange(len(view.columns))
+        appended[name] = Appended(first + np.arange(len(view.columns)), view.transforms[-1].name)
         first += len(view.columns)
     return replace(features, appended=appended)
 

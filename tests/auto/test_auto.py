@@ -67,7 +67,7 @@ def test_the_documented_attributes(auto, options):
     linear = X.to_numpy() @ model.coef_.T + model.intercept_
     np.testing.assert_allclose(linear, scores(model, X), atol=1e-6)
     assert model.winner_ == model.weights_.idxmax()
-    assert model.weights_.sum() == model.candidate_weights_.sum() == pytest.approx(1)
+    assert [model.weights_.sum(), model.candidate_weights_.sum()] == pytest.approx([1, 1])
     assert list(model.inner_scores_.index) == ["ridge", "network"]
     assert model.inner_scores_.notna().all()
     expected = {"ridge": "DenseRidge", "network": "Network"}[model.winner_]

@@ -7,7 +7,7 @@ from scipy.special import softmax
 from sklearn.linear_model import Ridge
 
 from connsel.auto.average import weigh
-from connsel.auto.evidence import PENALTIES, FeatureBasis, BayesianRidge
+from connsel.auto.evidence import PENALTIES, BayesianRidge, FeatureBasis
 from connsel.auto.focal import FocalSearch, make_units
 from connsel.core.ridge import with_intercept
 
@@ -61,7 +61,7 @@ def test_on_noise_the_search_seldom_earns_its_price():
 @given(st.lists(st.floats(-300, 300), min_size=4, max_size=4), st.floats(0, 5), st.integers(0, 3))
 def test_weights_add_up_and_grow_with_evidence(values, gain, which):
     evidence = np.array(values)[:, None]
-    before = np.vstack(weigh(evidence[:2], evidence[2:]))
+    before = np.vstack(weigh(evidence[:2], evidence[2:], np.array([1, 0.1])))
     evidence[which] += gain
     assert before.sum() == pytest.approx(1)
-    assert np.vstack(weigh(evidence[:2], evidence[2:]))[which] >= before[which] - 1e-12
+    assert np.vstack(weigh(evidence[:2], evidence[2:], np.array([1, 0.1])))[which] >= before[which] - 1e-12
