@@ -35,9 +35,10 @@ class Units(NamedTuple):
 
 
 def leading_components(rows: Floats) -> Floats:
-    """Orthonormal mixtures of `rows` that hold most of their variance, by one power iteration."""
-    start = rows[:: len(rows) // MOST_ROWS][:MOST_ROWS]
-    return np.asarray(np.linalg.qr(rows @ (rows.T @ (rows @ start.T)))[0].T)
+    """For each unit of a stack, orthonormal mixtures of its rows that hold most of its variance."""
+    start = rows[:, :: rows.shape[1] // MOST_ROWS][:, :MOST_ROWS]
+    iterated = rows @ (rows.mT @ (rows @ start.mT))  # one step of the power method
+    return np.asarray(np.linalg.qr(iterated)[0].mT)
 
 
 def make_units(rows: Floats, unit_of_row: Ints) -> Units:
@@ -49,11 +50,12 @@ def make_units(rows: Floats, unit_of_row: Ints) -> Units:
     small = np.flatnonzero(counts[unit] <= MOST_ROWS)
     targets = [small - firsts[unit[small]] + starts[unit[small]]]
     sources, values = [order[small]], [counts[unit[small]] ** -0.5]
-    for large in np.flatnonzero(counts > MOST_ROWS):
-        own = order[firsts[large] : firsts[large + 1]]
-        targets.append(np.repeat(starts[large] + np.arange(MOST_ROWS), len(own)))
-        sources.append(np.tile(own, MOST_ROWS))
-        values.append(leading_components(rows[own]).ravel() / np.sqrt(len(own)))
+    for size in np.unique(counts[counts > MOST_ROWS]):
+        large = np.flatnonzero(counts == size)[:, None]
+        own = order[firsts[large] + np.arange(size)]
+        targets.append(np.repeat(starts[large] + np.arange(MOST_ROWS), size))
+        sources.append(np.tile(own, MOST_ROWS).ravel())
+        values.append(leading_components(rows[own]).ravel() / np.sqrt(size))
     places = np.concatenate(targets), np.concatenate(sources)
     return Units(numbers, starts, csr_array((np.concatenate(values), places)))
 

@@ -76,7 +76,9 @@ class SquareRoot(Transform):
     name = "square root"
 
     def apply(self, X: Floats, memory: Memory | None = None) -> Floats:
-        return np.asarray(np.copysign(np.sqrt(np.abs(X)), X))
+        roots = np.abs(X)
+        np.sqrt(roots, out=roots)
+        return np.asarray(np.negative(roots, out=roots, where=X < 0))
 
 
 class Log(Transform):

@@ -80,6 +80,15 @@ class Counts:
         self.sums = np.pad(self.sums, [(0, 0), (0, max(n_units - self.sums.shape[1], 0))])
 
 
+def _ranks(weights: Floats) -> Ints:
+    """The rank of each of the largest weights; UNRANKED for the rest, which are not sorted."""
+    sizes, ranks = np.abs(weights), np.full(len(weights), UNRANKED)
+    least = np.partition(sizes, -LAST_RANK)[-LAST_RANK] if len(sizes) > LAST_RANK else 0
+    leading = np.flatnonzero(sizes >= least)
+    ranks[leading[np.argsort(-sizes[leading], kind="stable")]] = 1 + np.arange(len(leading))
+    return ranks
+
+
 def _gain(ranks: Ints | list[int]) -> Ints:
     return np.where(np.asarray(ranks) <= LAST_RANK, UNRANKED - np.asarray(ranks), 0)
 
@@ -120,8 +129,7 @@ class Tally:
         self.n_selected.append(len(picks.columns))
         if picks.contributions is not None:
             self.contributions.append(picks.contributions)
-        ranks = np.argsort(np.argsort(-np.abs(picks.weights), kind="stable")) + 1
-        self.of_columns.add(picks.columns, np.sign(picks.weights), _gain(ranks))
+        self.of_columns.add(picks.columns, np.sign(picks.weights), _gain(_ranks(picks.weights)))
         if picks.blocks is not None:
             self._add_blocks(picks, picks.blocks)
 

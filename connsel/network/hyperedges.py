@@ -38,7 +38,8 @@ class Hyperedges:
 
     def pairs(self, which: Ints | slice = slice(None)) -> list[Pair]:
         """The two cluster labels of each hyperedge, or of those numbered in `which`."""
-        return [(self.labels[a], self.labels[b]) for a, b in self.ends[which].tolist()]
+        labels = np.fromiter(self.labels, object, len(self.labels))
+        return list(zip(*labels[self.ends[which].T].tolist(), strict=True))
 
 
 def group_edges(clusters: Iterable[Hashable], diagonal: bool = False) -> Hyperedges:
