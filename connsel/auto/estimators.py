@@ -24,7 +24,7 @@ from ..baselines.ridge import DenseRidgeClassifier, DenseRidgeRegressor
 from ..core.basis import Terms
 from ..core.calibration import inner_scores
 from ..core.clipping import ClipExtremes
-from ..core.deferred import Deferred
+from ..core.deferred import Deferred, Held
 from ..core.features import Features, Part
 from ..core.fits import Fit, LinearFit, Selection
 from ..core.fitting import Classifier, Regressor, Selector, TwoStepEstimator
@@ -131,12 +131,16 @@ class Training:
     """An unfitted `estimator`, the data that it was fitted to, and that `fit`."""
 
     estimator: "_Auto"
-    X: Floats
+    table: Held
     features: Features
     y: Targets
     labels: Targets  # the outcome as the user wrote it
     groups: Ints | None
     fit: DirectFit
+
+    @property
+    def X(self) -> Floats:
+        return self.table.get()
 
     def closest_rule(self) -> LinearFit:
         model, scaling = self.fit.inner.model, standardise(self.X)
@@ -238,7 +242,7 @@ class _Auto(Selector):
         self.candidate_weights_ = pd.Series(fit.of_candidates)
         self.contributions_ = pd.Series(fit.of_modalities, dtype=float)
         labels = self.classes_[y] if is_classifier(self) else y
-        training = Training(clone(self), X.copy(), features, y, labels, groups, self.fit_)
+        training = Training(clone(self), Held(X), features, y, labels, groups, self.fit_)
         self._closest_rule = Deferred(training.closest_rule)
         self._inner_scores = Deferred(training.inner_scores)
         self._winner_alone = Deferred(training.winner_alone)

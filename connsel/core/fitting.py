@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from .calibration import Calibration, calibrate, inner_scores, log_prevalence
 from .classes import encode_classes
-from .deferred import Deferred
+from .deferred import Deferred, Held
 from .features import Features, as_table
 from .fits import Fit, LinearFit, Selection
 from .kernels import Bools, Floats, Ints, Targets
@@ -135,8 +135,10 @@ class Classifier(ClassifierMixin, TwoStepEstimator):
         return bool(getattr(self, "balanced", True))
 
     def _calibrate(
-        self, X: Floats, features: Features, y: Targets, groups: Ints | None
+        self, table: Held, features: Features, y: Targets, groups: Ints | None
     ) -> Calibration:
+        X = table.get()
+
         def fit_and_score(train: Ints, test: Ints) -> Floats:
             inner_groups = None if groups is None else groups[train]
             return self.prepare(X[train], features, inner_groups).fit(y[train]).scores(X[test])
@@ -149,7 +151,7 @@ class Classifier(ClassifierMixin, TwoStepEstimator):
         return Calibration(calibrate(scores, y, offsets).slope, no_offsets)
 
     def _defer(self, X: Floats, features: Features, y: Targets, groups: Ints | None) -> None:
-        self._calibration = Deferred(partial(clone(self)._calibrate, X.copy(), features, y, groups))
+        self._calibration = Deferred(partial(clone(self)._calibrate, Held(X), features, y, groups))
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """Evidence for `classes_[1]`, or with more than two classes for each of them."""

@@ -104,7 +104,7 @@ def _texts(contents: dict[str, Any], others: Iterable[str]) -> dict[str, str]:
     texts["tables.json"] = json.dumps({"format": FORMAT, "tables": typed})
     if contents["model"] is not None:
         texts["model.json"] = json.dumps({"format": FORMAT, **vars(contents["model"])})
-    if contents["paper"] is not None:
+    if contents.get("paper") is not None:
         texts |= {PAPER + name: text for name, text in _texts(contents["paper"], []).items()}
     summary = {"format": FORMAT} | {
         k: v for k, v in contents.items() if k not in {*tables, "model", "null", "paper"}

@@ -64,4 +64,7 @@ def test_weights_add_up_and_grow_with_evidence(values, gain, which):
     before = np.vstack(weigh(evidence[:2], evidence[2:], np.array([1, 0.1])))
     evidence[which] += gain
     assert before.sum() == pytest.approx(1)
-    assert np.vstack(weigh(evidence[:2], evidence[2:], np.array([1, 0.1])))[which] >= before[which] - 1e-12
+    assert (
+        np.vstack(weigh(evidence[:2], evidence[2:], np.array([1, 0.1])))[which]
+        >= before[which] - 1e-12
+    )

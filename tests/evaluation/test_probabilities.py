@@ -150,3 +150,11 @@ def test_probabilities_can_be_declined():
     )
     assert with_them.predictions.drop(columns="probability").equals(without.predictions)
     assert "brier" not in without.scores and "probability" not in without.model.predict(X)
+
+
+def test_a_large_table_that_was_changed_is_refused():
+    X, y = cohort(2000, 0.5)
+    model = cs.CPMClassifier().fit(X, y)
+    X *= 2
+    with pytest.raises(ValueError, match="changed in place"):
+        model.predict_proba(X)
