@@ -92,7 +92,7 @@ class Candidates:
             self._search(name, basis)
             for name, modality in modalities.items()
             for basis, places in modality.places.items()
-            if len(places)
+            if modality.is_common(places).any()
         ]
 
     def units_of(self, modality: str, places: Ints) -> Ints:
@@ -105,7 +105,9 @@ class Candidates:
         basis = modality.bases[scale]
         view = next(view for view in VIEWS if basis in modality.shares(view))
         background = self.views[candidate_name(view, name)]
-        units = make_units(basis.rows, self.units_of(name, modality.places[scale]))
+        places = modality.places[scale]
+        unit_of_row = np.where(modality.is_common(places), self.units_of(name, places), -1)
+        units = make_units(basis.rows, unit_of_row)
         finder = FocalSearch(basis, units, background, blocks.ends if blocks else None)
         return Search("network" if blocks else "sis", name, scale, finder)
 

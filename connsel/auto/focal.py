@@ -42,9 +42,10 @@ def leading_components(rows: Floats) -> Floats:
 
 
 def make_units(rows: Floats, unit_of_row: Ints) -> Units:
-    """The units of standardised features in `rows`."""
-    numbers, counts = np.unique(unit_of_row, return_counts=True)
-    order, firsts = np.argsort(unit_of_row, kind="stable"), np.append(0, counts.cumsum())
+    """The units of standardised features in `rows`; a row of the unit -1 is left out."""
+    order = np.argsort(unit_of_row, kind="stable")[np.count_nonzero(unit_of_row < 0) :]
+    numbers, counts = np.unique(unit_of_row[order], return_counts=True)
+    firsts = np.append(0, counts.cumsum())
     starts = np.append(0, np.minimum(counts, MOST_ROWS).cumsum())
     unit = np.repeat(np.arange(len(counts)), counts)  # of each row in `order`
     small = np.flatnonzero(counts[unit] <= MOST_ROWS)
@@ -57,7 +58,8 @@ def make_units(rows: Floats, unit_of_row: Ints) -> Units:
         sources.append(np.tile(own, MOST_ROWS).ravel())
         values.append(leading_components(rows[own]).ravel() / np.sqrt(size))
     places = np.concatenate(targets), np.concatenate(sources)
-    return Units(numbers, starts, csr_array((np.concatenate(values), places)))
+    mixing = csr_array((np.concatenate(values), places), shape=(starts[-1], len(rows)))
+    return Units(numbers, starts, mixing)
 
 # %% ../../nbs/library/auto/focal.ipynb #b7195f1f
 @kernel

@@ -34,7 +34,7 @@ class Solver(ABC):
         return scores
 
     def left_out_scores(self, y: Targets) -> Floats | None:
-        """Each training subject's score from a fit without it, if that needs no refitting."""
+        """Each training subject's score from a fit without it, if there is a shortcut to that."""
         return None
 
 

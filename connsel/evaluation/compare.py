@@ -90,8 +90,8 @@ def compare(
     models : dict of name to estimator
         All classifiers or all regressors.
     X, y, permutations, **options
-        As in `evaluate`, but without permutations unless they are asked for. If any model is
-        not one of connsel's own, all get one repeat by default.
+        As in `evaluate`, but without permutations or probabilities unless they are asked for. If
+        any model is not one of connsel's own, all get one repeat by default.
 
     Returns
     -------
@@ -111,6 +111,6 @@ def compare(
     all_ours = all(isinstance(split_transforms(m)[1], TwoStepEstimator) for m in models.values())
     if options.get("repeats") is None and not all_ours:
         options["repeats"] = 1
-    options["permutations"] = permutations
+    options = {"probabilities": False} | options | {"permutations": permutations}
     results = {name: evaluate(model, X, y, **options) for name, model in models.items()}
     return comparison_table(results)

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..core.calibration import inner_scores
 from ..core.fits import Blocks, Fit, LinearFit, Pair, Selection
 from ..core.kernels import Floats, Ints, Targets
 from ..core.metrics import auc
@@ -173,6 +174,26 @@ class NetworkSolver(SizedSolver):
         fits[wanted[0]].tuned = self.search.size == "auto"
         return [fits[size] for size in wanted]
 
+    def inner_fold(self, y: Targets, train: Ints, test: Ints, sizes: range) -> list[Floats]:
+        """The scores of the training subjects `test` at each size, from a search among `train`."""
+        Z, groups = self.Z.take(train, axis=1), None if self.groups is None else self.groups[train]
+        centre = Z.mean(axis=1, keepdims=True, dtype=float)
+        Z -= centre
+        rankings, scores = self.rank(Z, y[None, train], groups, sizes[-1]), []
+        for size in sizes:
+            rows = self.rows(rankings[size - 1].networks[0])
+            fit = self.final(Z[rows].T, y[train], groups)
+            scores.append(fit.scores((self.Z[np.ix_(rows, test)] - centre[rows]).T))
+        return scores
+
+    def left_out_scores(self, y: Targets) -> Floats | None:
+        if self.search.size == "auto":  # the size must be chosen anew in each inner fold
+            return None
+        sizes = range(int(self.search.size), int(self.search.size) + 1)
+        return inner_scores(
+            lambda train, test: self.inner_fold(y, train, test, sizes)[0], len(y), y, self.groups
+        )
+
     def scores(self, Y: Targets, X_test: Floats, outcome: Outcome) -> Floats:
         return self.score_sizes(Y, X_test, outcome, [])[:, 0]
 
@@ -219,24 +240,15 @@ def size_scores(solver: NetworkSolver, y: Targets) -> Floats:
     folds = deal_folds(len(y), SIZE_FOLDS, None if continuous else y, groups)
     largest, scores = LARGEST_AUTO, []
     for train, test in splits_of(folds):
-        Z, inner = solver.Z.take(train, axis=1), None if groups is None else groups[train]
-        centre = Z.mean(axis=1, keepdims=True, dtype=float)
-        Z -= centre
         try:
-            rankings = solver.rank(Z, y[None, train], inner, largest)
+            by_size = solver.inner_fold(y, train, test, range(1, largest + 1))
         except Unreachable as error:
             largest = max(error.reached, 1)
-            rankings = solver.rank(Z, y[None, train], inner, largest)
-        row = []
-        for ranking in rankings:
-            rows = solver.rows(ranking.networks[0])
-            fit = solver.final(Z[rows].T, y[train], inner)
-            held_out = fit.scores((solver.Z[np.ix_(rows, test)] - centre[rows]).T)
-            if continuous:
-                row.append(-float(np.mean((held_out - y[test]) ** 2)))
-            else:
-                row.append(auc(y[test], held_out))
-        scores.append(row)
+            by_size = solver.inner_fold(y, train, test, range(1, largest + 1))
+        if continuous:
+            scores.append([-float(np.mean((each - y[test]) ** 2)) for each in by_size])
+        else:
+            scores.append([auc(y[test], each) for each in by_size])
     return np.array([row[:largest] for row in scores])
 
 
