@@ -134,6 +134,8 @@ website:
               - library/auto/focal.ipynb
               - library/auto/average.ipynb
               - library/auto/solver.ipynb
+              - library/auto/direct.ipynb
+              - library/auto/inspection.ipynb
               - library/auto/estimators.ipynb
           - section: Results
             contents:
