@@ -13,7 +13,6 @@ import numpy as np
 from .solver import AutoFit, AutoSolver
 from ..core.basis import Terms
 from ..core.clipping import ClipExtremes
-from ..core.features import Features
 from ..core.fits import Fit, Selection
 from ..core.kernels import Floats, Targets
 from ..core.solvers import Solver
