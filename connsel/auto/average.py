@@ -39,10 +39,15 @@ def ridge_views(
 ) -> Iterator[tuple[str, float, dict[FeatureBasis, float]]]:
     """Each ridge candidate's name, its prior, and the share of each basis in its kernel."""
     sizes = sorted({1, max(len(modalities) - 1, 1), len(modalities)})
-    for names in (names for size in sizes for names in combinations(modalities, size)):
+    subsets = [names for size in sizes for names in combinations(modalities, size)]
+    for names in subsets:
         members = [modalities[name] for name in names]
         for view in VIEWS:
-            shares = {b: s / len(members) for m in members for b, s in m.shares(view).items()}
+            shares = {
+                basis: share / len(members)
+                for member in members
+                for basis, share in member.shares(view).items()
+            }
             prior = max(member.prior(view) for member in members)
             yield candidate_name(view, " + ".join(names)), prior, shares
 

@@ -64,24 +64,25 @@ class Training:
             solver = self.prepare(self.X[train], self.features, groups, only=family)
             return solver.fit(self.y[train]).scores(self.X[test])
 
-        classify = self.classify
-        scores = inner_scores(fit_and_score, len(self.y), self.y if classify else None, self.groups)
+        classes = self.y if self.classify else None
+        scores = inner_scores(fit_and_score, len(self.y), classes, self.groups)
         if np.isnan(scores).any():
             return np.nan
         mean = np.full(len(self.y), self.y.mean())
-        return auc(self.y, scores) if classify else float(q2(self.y, scores, mean))
+        return auc(self.y, scores) if self.classify else float(q2(self.y, scores, mean))
 
     def inner_scores(self) -> pd.Series:
         return pd.Series({name: self.inner_score(name) for name in self.fit.inner.of_families})
 
     def winner_alone(self) -> TwoStepEstimator:
-        winner, regress = self.fit.choice(), not self.classify
-        model: TwoStepEstimator = (AnyClassSIS, SISRegressor)[regress]()
-        if winner == "ridge":
-            model = (DenseRidgeClassifier, DenseRidgeRegressor)[regress]()
+        model: TwoStepEstimator
+        if self.fit.choice() == "ridge":
+            model = DenseRidgeClassifier() if self.classify else DenseRidgeRegressor()
         elif (blocks := self.fit.selection().blocks) is not None:
-            network = (NetworkClassifier, NetworkRegressor)[regress]
+            network = NetworkClassifier if self.classify else NetworkRegressor
             model = network(self.clusters, size=len(blocks.chosen))
+        else:
+            model = AnyClassSIS() if self.classify else SISRegressor()
         table = pd.DataFrame(self.X, columns=self.features.names) if self.features.names else self.X
         try:
             return model.fit(table, self.labels, self.groups)

@@ -47,7 +47,7 @@ def test_the_stored_model_is_calibrated_at_the_cohorts_prevalence(model, prevale
         result = cs.evaluate(model, X[:200], y[:200], cv=2, repeats=1, permutations=0, n_jobs=1)
         p = result.model.predict(X[200:])["probability"].to_numpy()
         errors.append(calibration_error(p, y[200:]))
-    assert np.mean(errors) < 0.07
+    assert np.mean(errors) < 0.06
 
 
 @pytest.mark.parametrize("model", OURS, ids=str)
