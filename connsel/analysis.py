@@ -18,7 +18,8 @@ from .auto.estimators import AutoClassifier, AutoRegressor
 from .baselines.cpm import CPMClassifier, CPMRegressor
 from .baselines.ridge import DenseRidgeClassifier, DenseRidgeRegressor
 from .data.alignment import as_numbers, level_name, tidy
-from .data.cohort import Cohort, listing
+from .data.cohort import Cohort
+from .data.names import listing
 from .evaluation.compare import comparison_table
 from .evaluation.evaluate import evaluate
 from .evaluation.target import positive_code

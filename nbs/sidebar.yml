@@ -64,6 +64,7 @@ website:
           - section: Data
             contents:
               - library/data/cohort.ipynb
+              - library/data/names.ipynb
               - library/data/combine.ipynb
               - library/data/alignment.ipynb
               - library/data/simulate.ipynb
@@ -79,14 +80,14 @@ website:
               - library/data/regions.ipynb
               - library/data/stacking.ipynb
               - library/data/connectomes.ipynb
-              - library/data/download.ipynb
+              - library/data/datasets/download.ipynb
               - library/data/measures.ipynb
               - library/data/stats.ipynb
               - library/data/layouts.ipynb
               - library/data/pieces.ipynb
               - library/data/freesurfer.ipynb
-              - library/data/sources.ipynb
-              - library/data/datasets.ipynb
+              - library/data/datasets/sources.ipynb
+              - library/data/datasets/fetchers.ipynb
               - library/data/detect.ipynb
           - section: Network-guided selection
             contents:

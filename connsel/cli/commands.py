@@ -18,8 +18,8 @@ import pandas as pd
 from ..analysis import AmbiguousTask, analyse
 from .flags import with_flags
 from ..core.edges import JOIN
-from ..data.cohort import listing
 from ..data.detect import read_cohort
+from ..data.names import listing
 from ..data.simulate import simulate_connectomes
 from ..results.storage import check_destination, read_model, to_csv
 

@@ -11,7 +11,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .cells import typed
-from .cohort import Cohort, listing
+from .cohort import Cohort
+from .names import listing
 
 # %% ../../nbs/library/data/alignment.ipynb #0f54d5d1
 def _numbered(index: pd.Index) -> bool:

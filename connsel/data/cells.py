@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.kernels import Floats
-from .cohort import plain
+from .names import plain
 
 # %% ../../nbs/library/data/cells.ipynb #2053b9c4
 MISSING = {"", "na", "n/a", "n.a.", "nan", "<na>", "null", "<null>", "#n/a", "-9999", "-999"}

@@ -13,7 +13,8 @@ import pandas as pd
 
 from ..core.edges import WITHIN
 from .alignment import level_name
-from .cohort import Cohort, listing
+from .cohort import Cohort
+from .names import listing
 
 # %% ../../nbs/library/data/combine.ipynb #463f3933
 def _common_subjects(cohorts: dict[str, Cohort]) -> pd.Index:

@@ -17,12 +17,13 @@ import pandas as pd
 
 from ..core.edges import count_nodes, edge_names, node_names, to_matrix
 from .cells import as_text
-from .cohort import Cohort, listing
+from .cohort import Cohort
 from .containers import CONTAINERS, read_stack, subjects_first
 from .files import find_files, is_paths, natural
 from .ids import shorten
 from .joining import Log, check_times, choose_scans, gather, join, refuse_copies
 from .matrices import Stack, square_up
+from .names import listing
 from .regions import fit_regions
 from .scans import Scan, name_files, split_session
 from .stacking import Batch, stack_rows

@@ -15,10 +15,10 @@ from typing import Any
 import numpy as np
 
 from .cells import as_text
-from .cohort import listing
 from .files import check_size, reading, unpacked_size
 from .ids import is_id_name
 from .matrices import Stack, read_text_matrix, square_up
+from .names import listing
 
 # %% ../../nbs/library/data/containers.ipynb #1f430e58
 def _flatten(variables: dict[str, Any], path: Path, prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -14,13 +14,14 @@ import pandas as pd
 
 from ..core.edges import JOIN
 from .cells import number, to_numbers
-from .cohort import Cohort, listing
+from .cohort import Cohort
 from .connectomes import matrix_files, read_connectomes
 from .containers import CONTAINERS
 from .files import find_files, is_paths
 from .freesurfer import read_freesurfer
 from .ids import is_id_name
 from .matrices import read_text_matrix
+from .names import listing
 from .pieces import freesurfer_files
 from .stats import atlas_of
 from .tables import read_grid

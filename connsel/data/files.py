@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
-from .cohort import listing
+from .names import listing
 
 # %% ../../nbs/library/data/files.ipynb #dfdc6331
 LIMITS = {

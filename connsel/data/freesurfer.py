@@ -14,11 +14,12 @@ import pandas as pd
 
 from ..core.kernels import Floats
 from .cells import typed
-from .cohort import Cohort, listing, plain
+from .cohort import Cohort
 from .files import check_size, is_paths, natural
 from .joining import Log, check_times, choose_scans, gather, join, refuse_copies
 from .layouts import Piece
 from .measures import ETIV, cannot_be_zero, describe_columns
+from .names import listing, plain
 from .pieces import read_pieces
 from .regions import read_regions
 from .scans import Scan, key

@@ -15,8 +15,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from .cells import MISSING, as_text, number
-from .cohort import find_column, listing, plain
 from .matrices import is_count
+from .names import find_column, listing, plain
 from .scans import GENERIC, Key, key, phrases
 
 # %% ../../nbs/library/data/ids.ipynb #0a901c69

@@ -18,8 +18,9 @@ import pandas as pd
 
 from ..core.kernels import Floats
 from .cells import as_text, typed
-from .cohort import find_column, listing, stray_text
+from .cohort import stray_text
 from .ids import is_id_name, match_rows
+from .names import find_column, listing
 from .scans import Scan, key, phrases
 from .tables import read_table
 

@@ -16,11 +16,11 @@ import pandas as pd
 
 from ..core.kernels import Floats
 from .cells import as_text, number, to_numbers, without_codes
-from .cohort import listing, plain
 from .files import check_size
 from .ids import is_id_name
 from .matrices import is_count
 from .measures import ETIV, MEASURES, NO_REGION, column_name
+from .names import listing, plain
 from .stats import atlas_of
 from .tables import read_table
 

@@ -15,9 +15,9 @@ import numpy as np
 
 from ..core.kernels import Floats
 from .cells import number, to_numbers
-from .cohort import listing
 from .digits import parse_square
 from .files import check_size, read_bytes
+from .names import listing
 from .scans import key
 from .tables import Grid, filled, read_grid, rectangle
 

@@ -14,11 +14,11 @@ from typing import Any
 import pandas as pd
 
 from .cells import without_codes
-from .cohort import listing
 from .files import find_files, is_paths, natural
 from .joining import Log
 from .layouts import Piece, read_piece
 from .measures import DESTRIEUX, ETIV
+from .names import listing
 from .scans import Scan, name_files, split_session
 from .stats import ATLASES, STATS_NAME, atlas_of, is_stats, read_stats, subject_path
 

@@ -17,9 +17,9 @@ import pandas as pd
 
 from ..core.edges import JOIN
 from .cells import as_text, number, to_numbers, typed
-from .cohort import listing
 from .files import read_text
 from .matrices import is_count
+from .names import listing
 from .scans import key
 from .tables import Grid, read_grid, read_table
 

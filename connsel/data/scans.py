@@ -13,7 +13,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from .cohort import plain
+from .names import plain
 
 # %% ../../nbs/library/data/scans.ipynb #13bf391c
 Key = tuple[str, ...]

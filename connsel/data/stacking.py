@@ -15,10 +15,10 @@ import numpy as np
 
 from ..core.edges import fold_matrix, to_matrix
 from ..core.kernels import Floats
-from .cohort import listing
 from .files import check_size
 from .joining import Log
 from .matrices import Stack, is_count
+from .names import listing
 from .scans import Scan, key, split_session
 
 # %% ../../nbs/library/data/stacking.ipynb #a24458ca

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from ..core.covariates import Covariates
 from ..data.alignment import as_numbers, level_name
-from ..data.cohort import listing
+from ..data.names import listing
 from .slips import describe_far_out, describe_lookalikes
 from .structure import evident_sites, names_a_site, same_partition
 

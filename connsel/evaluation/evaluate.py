@@ -21,7 +21,8 @@ from ..core.kernels import Ints, Targets
 from ..core.outcome import uncertainty
 from ..core.routing import is_nonlinear, parts_of
 from ..core.views import split_transforms
-from ..data.cohort import Cohort, listing
+from ..data.cohort import Cohort
+from ..data.names import listing
 from .crossval import Run, cross_validate
 from .findings import find
 from connsel.evaluation.folds import (

@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from ..core.kernels import Targets
-from ..data.cohort import listing
+from ..data.names import listing
 from .crossval import Run
 from .folds import Scheme
 from .study import Study

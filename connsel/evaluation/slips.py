@@ -12,7 +12,7 @@ import pandas as pd
 
 from ..core.features import Features
 from ..core.kernels import Bools, Floats, Ints
-from ..data.cohort import listing, plain
+from ..data.names import listing, plain
 from .structure import same_partition
 
 # %% ../../nbs/library/evaluation/slips.ipynb #4a3a2a56

@@ -23,7 +23,8 @@ from ..core.outcome import Outcome
 from ..core.transforms import Memory, Transform
 from ..data.alignment import align, atlas_of_table, level_name, reading_of, tidy
 from ..data.cells import as_text
-from ..data.cohort import Cohort, listing
+from ..data.cohort import Cohort
+from ..data.names import listing
 from .confounds import choose_covariates
 from .duplicates import most_alike, near_duplicates
 from connsel.evaluation.slips import (

@@ -15,7 +15,7 @@ import pandas as pd
 from ..core.classes import Binary, Multiclass, encode_classes
 from ..core.continuous import Continuous
 from ..core.outcome import Outcome
-from ..data.cohort import listing, plain
+from ..data.names import listing, plain
 from .slips import describe_far_out
 
 # %% ../../nbs/library/evaluation/target.ipynb #26fe19b0

@@ -16,7 +16,7 @@ import pandas as pd
 
 from ..core.edges import JOIN, count_nodes, edge_pairs
 from ..core.kernels import Floats, Ints
-from ..data.cohort import listing
+from ..data.names import listing
 from ..results.result import Result
 
 # %% ../../nbs/library/plots/graph.ipynb #e2929600

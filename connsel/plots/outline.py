@@ -18,7 +18,7 @@ from matplotlib.path import Path
 from matplotlib.patheffects import withStroke
 
 from ..core.kernels import Floats
-from ..data.cohort import listing
+from ..data.names import listing
 from .canvas import DARK, NORMAL, SMALL
 
 # %% ../../nbs/library/plots/outline.ipynb #d54bec9e

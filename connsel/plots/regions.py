@@ -16,8 +16,9 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
-from ..data.cohort import Cohort, listing
+from ..data.cohort import Cohort
 from ..data.measures import describe_columns
+from ..data.names import listing
 from connsel.plots.canvas import (
     LINE,
     NORMAL,

@@ -30,7 +30,8 @@ from ..core.remove_confounds import RemoveConfounds
 from ..core.steps import Step
 from ..core.views import restore_view, view_labels
 from ..data.alignment import align, atlas_of_table, level_name, reading_of, tidy
-from ..data.cohort import Cohort, find_column, listing, plain
+from ..data.cohort import Cohort
+from ..data.names import find_column, listing, plain
 from .profile import A_COHORT, Profile, check_kind
 
 # %% ../../nbs/library/results/model.ipynb #fe609a4a

@@ -21,7 +21,7 @@ from ..core.clipping import ClipExtremes
 from ..core.edges import positions_by_name
 from ..core.features import Features
 from ..core.kernels import Bools, Floats, Ints
-from ..data.cohort import listing
+from ..data.names import listing
 
 # %% ../../nbs/library/results/profile.ipynb #169d7d80
 def likeness(values: Floats, means: Floats) -> Floats:

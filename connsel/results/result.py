@@ -17,7 +17,7 @@ import pandas as pd
 from ..core.classes import Multiclass
 from ..core.continuous import Continuous
 from ..core.kernels import Floats
-from ..data.cohort import listing
+from ..data.names import listing
 from .focality import chose_focal, focal_or_diffuse
 from .model import LinearModel
 from .storage import read_folder, write_folder

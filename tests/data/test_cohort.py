@@ -91,6 +91,6 @@ def test_simulated_table_takes_the_covariance_of_a_given_one():
 
 
 def test_importing_loads_no_plotting_library():
-    code = "import sys, connsel.data.detect, connsel.data.datasets, connsel.data.simulate;"
+    code = "import sys, connsel.data.detect, connsel.data.datasets.fetchers, connsel.data.simulate;"
     code += "print({'matplotlib', 'seaborn', 'nilearn'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -10,10 +10,10 @@ import pytest
 import rdata
 
 import connsel
-from connsel.data import datasets
+from connsel.data.datasets import fetchers as datasets
+from connsel.data.datasets.download import fetch_files, registry
+from connsel.data.datasets.sources import SOURCES
 from connsel.data.detect import read_cohort
-from connsel.data.download import fetch_files, registry
-from connsel.data.sources import SOURCES
 
 
 def counts(cohort, column):
