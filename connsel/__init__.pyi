@@ -16,7 +16,7 @@ from .core.transforms import PrevalenceThreshold as PrevalenceThreshold
 from .core.transforms import SquareRoot as SquareRoot
 from .data.cohort import Cohort as Cohort
 from .data.combine import combine as combine
-from .data.connectomes import read_connectomes as read_connectomes
+from .data.connectomes.reader import read_connectomes as read_connectomes
 from .data.datasets.fetchers import fetch_abide_connectomes as fetch_abide_connectomes
 from .data.datasets.fetchers import fetch_abide_freesurfer as fetch_abide_freesurfer
 from .data.datasets.fetchers import fetch_aomic_piop2 as fetch_aomic_piop2
@@ -29,7 +29,7 @@ from .data.datasets.fetchers import fetch_ixi as fetch_ixi
 from .data.datasets.fetchers import fetch_ms_multimodal as fetch_ms_multimodal
 from .data.datasets.fetchers import fetch_ucla_apoe as fetch_ucla_apoe
 from .data.datasets.fetchers import fetch_ucla_autism as fetch_ucla_autism
-from .data.freesurfer import read_freesurfer as read_freesurfer
+from .data.freesurfer.reader import read_freesurfer as read_freesurfer
 from .data.simulate import simulate_connectomes as simulate_connectomes
 from .data.simulate import simulate_freesurfer as simulate_freesurfer
 from .evaluation.compare import compare as compare

@@ -17,11 +17,12 @@ import pandas as pd
 from .auto.estimators import AutoClassifier, AutoRegressor
 from .baselines.cpm import CPMClassifier, CPMRegressor
 from .baselines.ridge import DenseRidgeClassifier, DenseRidgeRegressor
-from .data.alignment import as_numbers, level_name, tidy
 from .data.cohort import Cohort
 from .data.names import listing
+from .data.tables.columns import as_numbers, level_name, tidy
 from .evaluation.compare import comparison_table
 from .evaluation.evaluate import evaluate
+from .evaluation.study import column_names
 from .evaluation.target import positive_code
 from .network.estimators import NetworkClassifier, NetworkRegressor
 from .network.search import Unreachable
@@ -85,7 +86,7 @@ KINDS = {
 
 
 def _describe(cohort: Cohort, target: str, task: str, method: str, positive: Any) -> str:
-    classes = sorted(tidy(cohort.column(target)).dropna().unique().tolist())
+    classes = sorted(tidy(cohort.column(target, check_codes=False)).dropna().unique().tolist())
     what = f"classification of {target}" if task == "classify" else f"regression of {target}"
     if task == "classify" and len(classes) == 2:
         what += f" (positive class: {level_name(classes[positive_code(classes, positive)])})"
@@ -202,7 +203,10 @@ def analyse(
     if out is not None:
         check_destination(Path(out), overwrite)
     positive = options.get("positive")
-    task = task or ("classify" if positive is not None else infer_task(cohort.column(target)))
+    covariates = [options.get(name) for name in ("confounds", "groups", "sites")]
+    cohort = cohort.describing(column_names([target, *covariates]))
+    outcome = cohort.column(target, check_codes=options.get("outliers") != "keep")
+    task = task or ("classify" if positive is not None else infer_task(outcome))
     method = method or "auto"
     model = make_model(cohort, papers_method(cohort) if method == "auto" else method, task, size)
     say(_describe(cohort, target, task, method, positive))

@@ -188,5 +188,6 @@ website:
           - section: The command line
             contents:
               - library/cli/flags.ipynb
+              - library/cli/reading.ipynb
               - library/cli/commands.ipynb
               - library/cli/main.ipynb

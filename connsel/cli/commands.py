@@ -19,7 +19,7 @@ from ..analysis import AmbiguousTask, analyse
 from .flags import with_flags
 from ..core.edges import JOIN
 from ..data.detect import read_cohort
-from ..data.names import listing
+from ..data.names import listing, plain
 from ..data.simulate import simulate_connectomes
 from ..results.storage import check_destination, read_model, to_csv
 
@@ -35,7 +35,6 @@ def _say(message: str) -> None:
 
 def run(
     files: list[str],
-    participants: str,
     target: str,
     out: Path,
     reading: dict[str, Any],
@@ -43,7 +42,7 @@ def run(
 ) -> None:
     """Read a cohort with the `reading` options, and analyse it with the others."""
     check_destination(out, options["overwrite"])
-    cohort = read_cohort(files, participants, **reading)
+    cohort = read_cohort(files, **reading)
     for note in cohort.notes:
         _say(note)
     options = options | {"say": _say}
@@ -64,17 +63,17 @@ def run(
 def predict(
     folder: Path,
     files: list[str],
-    participants: str | None,
     changes: dict[str, Any],
     check: bool = True,
 ) -> None:
     """Print the predictions of the model in `folder`, as CSV; `changes` are reading options."""
     model = read_model(folder)
-    if model.needs and participants is None:
-        raise ValueError(f"The model needs {', '.join(model.needs)}; give --participants.")
     reading: dict[str, Any] = {"regions": model.nodes and pd.DataFrame({"name": model.nodes})}
     reading |= (model.reading or {}) | {k: v for k, v in changes.items() if v is not None}
-    cohort = read_cohort(files, participants, **reading)
+    cohort = read_cohort(files, **reading)
+    known = map(plain, cohort.describing(model.needs).participants.columns)
+    if changes.get("participants") is None and set(map(plain, model.needs)) - set(known):
+        raise ValueError(f"The model needs {', '.join(model.needs)}; give --participants.")
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         table = model.predict(cohort, check=check)

@@ -7,6 +7,7 @@ __all__ = ['ARGUMENT', 'with_flags']
 
 # %% ../../nbs/library/cli/flags.ipynb #30c78061
 import re
+from shlex import quote
 
 import click
 
@@ -26,6 +27,8 @@ def with_flags(message: str, command: click.Command) -> str:
         if option is None:
             return match[0]
         value = match["word"] or match["value"]
-        return f"{option.opts[0]} {value}" if value and not option.is_flag else option.opts[0]
+        return (
+            f"{option.opts[0]} {quote(value)}" if value and not option.is_flag else option.opts[0]
+        )
 
     return ARGUMENT.sub(reword, message)

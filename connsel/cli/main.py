@@ -13,6 +13,7 @@ from typing import Any
 import click
 
 from .flags import with_flags
+from .reading import READING, with_reading_flags
 
 # %% ../../nbs/library/cli/main.ipynb #32a9e949
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -44,7 +45,6 @@ def _names(context: Any, parameter: Any, values: tuple[str, ...]) -> list[str] |
 
 @cli.command("run")
 @click.argument("files", nargs=-1, required=True)
-@click.option("--participants", required=True, metavar="FILE", help="A table with a row a subject.")
 @click.option("--target", required=True, metavar="COLUMN", help="What to predict.")
 @click.option(
     "--out", required=True, type=click.Path(path_type=Path), metavar="DIR", help="A new folder."
@@ -72,16 +72,8 @@ def _names(context: Any, parameter: Any, values: tuple[str, ...]) -> list[str] |
     help="What to do with an outcome far from all others (refuse).",
 )
 @click.option("--clip", default=True, metavar="True|False", help="Clip extreme features (True).")
-@click.option(
-    "--id", "id_column", metavar="COLUMN", help="The ids; by default the column that matches."
-)
 @click.option("--positive", metavar="LABEL", help="The positive class, of two.")
 @click.option("--task", type=click.Choice(["classify", "regress"]), help="Inferred by default.")
-@click.option("--pre", metavar="ID", help="The first time point; features are post minus pre.")
-@click.option("--post", metavar="ID", help="The second time point.")
-@click.option("--variable", metavar="NAME", help="Which matrix of a .mat or .npz file.")
-@click.option("--subject-axis", type=int, help="Which axis of a stack counts the subjects.")
-@click.option("--atlas", metavar="NAME", help="destrieux, desikan, dkt or aseg.")
 @click.option(
     "--method",
     metavar="NAME",
@@ -102,41 +94,33 @@ def _names(context: Any, parameter: Any, values: tuple[str, ...]) -> list[str] |
 )
 @click.option("--jobs", "n_jobs", default=-1, metavar="N", help="Workers (all cores).")
 @click.option("--overwrite", is_flag=True, help="Replace an earlier result in DIR.")
-def run_command(
-    files: tuple[str, ...], participants: str, target: str, out: Path, **options: Any
-) -> None:
+@with_reading_flags
+def run_command(files: tuple[str, ...], target: str, out: Path, **options: Any) -> None:
     """Analyse connectomes or FreeSurfer output, and write a report.
 
     FILES are files, folders or quoted patterns.
     """
     from connsel.cli.commands import run
 
-    names = ["regions", "id_column", "variable", "subject_axis", "pre", "post", "atlas"]
-    reading = {name: options.pop(name) for name in names}
-    run(list(files), participants, target, out, reading, options)
+    reading = {name: options.pop(name) for name in ["regions", *READING]}
+    run(list(files), target, out, reading, options)
 
 # %% ../../nbs/library/cli/main.ipynb #65d13541
 @cli.command("predict")
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 @click.argument("files", nargs=-1, required=True)
-@click.option("--participants", metavar="FILE", help="Needed if the model has confounds.")
-@click.option(
-    "--id", "id_column", metavar="COLUMN", help="The ids; by default the column that matches."
-)
-@click.option("--subject-axis", type=int, help="Which axis of a stack counts the subjects.")
-@click.option("--variable", metavar="NAME", help="Which matrix, if not the one stored in DIR.")
-@click.option("--pre", metavar="ID", help="The first time point, if it has another name now.")
-@click.option("--post", metavar="ID", help="The second time point, likewise.")
 @click.option(
     "--check", default=True, metavar="True|False", help="Refuse scans of another kind (True)."
 )
-def predict_command(
-    folder: Path, files: tuple[str, ...], participants: str | None, check: bool, **changes: Any
-) -> None:
-    """Apply the model in DIR to new subjects, and print CSV."""
+@with_reading_flags
+def predict_command(folder: Path, files: tuple[str, ...], check: bool, **changes: Any) -> None:
+    """Apply the model in DIR to new subjects, and print CSV.
+
+    The files are read as those of the training subjects were, unless a flag says otherwise.
+    """
     from connsel.cli.commands import predict
 
-    predict(folder, list(files), participants, changes, check)
+    predict(folder, list(files), changes, check)
 
 # %% ../../nbs/library/cli/main.ipynb #495eadca
 def main(arguments: list[str] | None = None) -> None:

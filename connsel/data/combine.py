@@ -12,9 +12,9 @@ from functools import reduce
 import pandas as pd
 
 from ..core.edges import WITHIN
-from .alignment import level_name
 from .cohort import Cohort
 from .names import listing
+from .tables.columns import level_name
 
 # %% ../../nbs/library/data/combine.ipynb #463f3933
 def _common_subjects(cohorts: dict[str, Cohort]) -> pd.Index:

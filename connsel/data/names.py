@@ -22,11 +22,9 @@ def plain(name: object) -> str:
 DIGITS = re.compile("0*([0-9]+)")
 
 
-def natural(name: object) -> list[Any]:
+def natural(name: object) -> str:
     """A key that sorts sub-2 before sub-10."""
-    parts: list[Any] = DIGITS.split(str(name))
-    parts[1::2] = [(len(digits), digits) for digits in parts[1::2]]
-    return parts
+    return DIGITS.sub(lambda digits: f"\0{len(digits[1]):04}{digits[1]}", str(name))
 
 # %% ../../nbs/library/data/names.ipynb #def6cd4a
 def listing(items: Iterable[Any], limit: int = 5) -> str:

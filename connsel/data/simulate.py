@@ -15,7 +15,7 @@ import pandas as pd
 from ..core.edges import edge_names, edge_pairs
 from ..core.kernels import Floats, Ints
 from .cohort import Cohort
-from .measures import DESTRIEUX, describe_columns
+from .freesurfer.measures import DESTRIEUX, describe_columns
 
 # %% ../../nbs/library/data/simulate.ipynb #67039d8f
 @dataclass(frozen=True, eq=False)

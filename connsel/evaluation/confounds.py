@@ -14,8 +14,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..core.covariates import Covariates
-from ..data.alignment import as_numbers, level_name
 from ..data.names import listing
+from ..data.tables.columns import as_numbers, level_name
 from .slips import describe_far_out, describe_lookalikes
 from .structure import evident_sites, names_a_site, same_partition
 

@@ -17,8 +17,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from ..core.kernels import Ints
-from ..data.alignment import tidy
-from ..data.cells import as_text
+from ..data.tables.columns import tidy
+from ..data.tables.numbers import as_text
 
 # %% ../../nbs/library/evaluation/structure.ipynb #c5728418
 SITE = "sites?( x)?|scanner|cent(er|re)|batch"

@@ -71,5 +71,8 @@ def make_outcome(y: pd.Series, classify: bool, positive: object, outliers: str) 
         return _classes(y, positive)
     outcome = _numbers(y)
     if outliers == "refuse" and (sentence := describe_far_out(y)):
-        raise ValueError(f'{sentence} Correct it, or if it is right give outliers="keep".')
+        raise ValueError(
+            f"{sentence} Correct it, declare it with missing= when reading if it is a code, or if "
+            'it is right give outliers="keep".'
+        )
     return outcome

@@ -17,7 +17,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
 from ..data.cohort import Cohort
-from ..data.measures import describe_columns
+from ..data.freesurfer.measures import describe_columns
 from ..data.names import listing
 from connsel.plots.canvas import (
     LINE,

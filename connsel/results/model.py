@@ -29,9 +29,10 @@ from ..core.outcome import Outcome
 from ..core.remove_confounds import RemoveConfounds
 from ..core.steps import Step
 from ..core.views import restore_view, view_labels
-from ..data.alignment import align, atlas_of_table, level_name, reading_of, tidy
 from ..data.cohort import Cohort
 from ..data.names import find_column, listing, plain
+from ..data.tables.alignment import align, atlas_of_table, reading_of
+from ..data.tables.columns import level_name, tidy
 from .profile import A_COHORT, Profile, check_kind
 
 # %% ../../nbs/library/results/model.ipynb #fe609a4a
@@ -119,8 +120,8 @@ class LinearModel:
         prevalence.
         """
         if isinstance(X, Cohort) and confounds is None:
-            confounds = X.participants
-        given = X.X if isinstance(X, Cohort) else X
+            confounds = X.describing(self.needs).participants
+        given = self._features_of(X) if isinstance(X, Cohort) else X
         diagonal = count_nodes(self.n_features, True) == len(self.nodes or [])
         table, features = as_table(given, diagonal)
         self._check_layout(features, reading_of(given))
@@ -199,6 +200,12 @@ class LinearModel:
             bends = {name: np.array(each) for name, each in self.bends.items()}
             scores = BentFit(*line, self.intercept, **bends).scores(values)
         return np.asarray(scores if self.offsets is None else scores + terms.values @ self.offsets)
+
+    def _features_of(self, cohort: Cohort) -> pd.DataFrame:
+        """A cohort's features, with any of the model's that its reader took for descriptions."""
+        used = cohort.participants.filter([*self.coefficients, *self.kept]).select_dtypes("number")
+        used = used.drop(columns=cohort.X.columns, errors="ignore")
+        return cohort.X.assign(**used) if cohort.kind == "table" and used.size else cohort.X
 
     def _check_atlas(self, atlas: str | None, names: list[str]) -> None:
         ours = self.atlas or _desikan_or_dkt(self.profile["names"] if self.profile else [])

@@ -8,7 +8,7 @@ from nilearn.connectome import sym_matrix_to_vec
 from scipy import sparse
 from scipy.io import savemat
 
-from connsel.data.connectomes import read_connectomes
+from connsel.data.connectomes.reader import read_connectomes
 from connsel.data.detect import read_cohort
 from connsel.data.files import LIMITS
 
@@ -36,7 +36,7 @@ def test_one_triangle_is_mirrored(write, matrices, edges, change, note):
     for content in (change(matrices[0]), labelled(change(matrices[0])).replace(0, np.nan).to_csv()):
         cohort = read_connectomes(write("a.csv", content))
         assert np.array_equal(cohort.X, edges[:1]) and note in str(cohort.notes)
-    with pytest.raises(ValueError, match="square"):
+    with pytest.raises(ValueError, match="cut off"):
         read_connectomes(write("a.csv", blank[: len(blank) // 2]))
 
 

@@ -10,7 +10,7 @@ from nilearn.connectome import sym_matrix_to_vec
 from scipy.io import loadmat
 
 from connsel.data.detect import read_cohort
-from connsel.data.regions import read_regions
+from connsel.data.tables.regions import read_regions
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from connsel.data.detect import read_cohort
-from connsel.data.freesurfer import read_freesurfer
+from connsel.data.freesurfer.reader import read_freesurfer
 
 COLUMNS = [f"lh_{r}_thickness" for r in ("G_and_S_cingul-Ant", "G_cuneus", "S_central")]
 
@@ -33,6 +33,7 @@ LAYOUTS = {
     "tabs": lambda t: t.to_csv(sep="\t"),
     "spaces": lambda t: t.to_csv(sep=" "),
     "decimal commas": lambda t: t.to_csv(sep=";", decimal=","),
+    "commas that could group": lambda t: t.to_csv(sep="\t", decimal=",", float_format="%.3f"),
     "reversed rows": lambda t: t[::-1].to_csv(),
     "transposed": lambda t: t.T.to_csv(index_label=t.index.name),
     "parcid-only": lambda t: t.rename(columns=lambda c: c[3:-10]).to_csv(),
@@ -116,7 +117,6 @@ def test_two_tables_named_by_their_paths(write, table):
         (lambda t: t.iloc[[0, 1, 0]].set_axis(list("abc")).to_csv(), r"a \(.*c \(.*identical"),
         (lambda t: t.to_csv()[:-9], "line 5: expected 4 cells"),
         (lambda t: t.to_csv().replace("2.041", "2.O41"), "line 2, column lh_S_central.*'2.O41'"),
-        (lambda t: t.to_csv(sep="\t", decimal=",", float_format="%.3f"), "decimal point"),
         (lambda t: t.to_csv(header=False), "expected a header"),
         (lambda t: t.rename(index={"02": ""}).to_csv(), "line 3: expected a subject's id"),
         (lambda t: pd.concat([long(t), long(t)]).to_csv(index=False), "line 14: 01 has a second"),
@@ -134,8 +134,8 @@ def test_a_plain_table_is_no_connectome_and_never_holds_the_target(write):
     cohort = read_cohort(path, {"id": table.index, "Score": range(19)})
     assert cohort.kind == "table" and same(cohort, table) and cohort.features is None
     assert list(cohort.participants) == ["Score", "sex"]
-    with pytest.raises(ValueError, match="No features are left"):
-        read_cohort(path, path)
+    for alone in (read_cohort(path), read_cohort(path, path)):
+        assert same(alone, table) and list(alone.participants) == ["score", "sex"]
     with pytest.raises(ValueError, match="variable="):
         read_cohort(path, variable="x")
     with pytest.raises(ValueError, match="no column of ids"):

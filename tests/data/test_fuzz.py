@@ -6,42 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
 
-from connsel.data.connectomes import read_connectomes
+from connsel.data.connectomes.reader import read_connectomes
 from connsel.data.detect import read_cohort
-from connsel.data.digits import parse_square
-
-NUMBERS = st.from_regex(r"-?[0-9]{1,21}(\.[0-9]{0,19})?([eE][-+]?[0-9]{1,3})?", fullmatch=True)
-STYLED = st.builds(format, st.floats(1e-200, 1e200), st.sampled_from([".18e", ".17g", ".7e"]))
-
-
-@settings(max_examples=150)
-@given(NUMBERS | STYLED)
-@example("9007199254740993")
-@example("9007199254740995.0")
-@example("18446744073709551616")
-@example("5.000000000000000000e-01")
-def test_numbers_are_exact_or_declined(text):
-    matrix = parse_square(text.encode())
-    assert matrix is None or matrix[0, 0] == float(text)
-
-
-@pytest.mark.parametrize("style", ["{:.18e}", "{!r}", "{:.6f}", "{:.0f}"])
-def test_usual_numbers_are_not_declined(style):
-    values = np.random.default_rng(0).lognormal(0, 5, (100, 100)).tolist()
-    cells = [[style.format(value) for value in row] for row in values]
-    matrix = parse_square("\r\n".join(map(", ".join, cells)).encode())
-    assert matrix.tolist() == [list(map(float, row)) for row in cells]
-
-
-@pytest.mark.parametrize(
-    "text", ["1-2\n3 4", "1,,2\n3,,4", "1e 2\n3 4", ". 1\n2 3", "1 2\n3", "na"]
-)
-def test_what_is_no_square_of_numbers_is_declined(text):
-    assert parse_square(text.encode()) is None
-
 
 TRIALS = 60
 SAMPLES = {
@@ -81,7 +48,7 @@ def test_damaged_files(write, matrices, name):
                 cohort = read_cohort(path)
         except ValueError as error:
             origin = Path(traceback.extract_tb(error.__traceback__)[-1].filename)
-            assert origin.parent.name == "data", text  # ours, and not a library's
+            assert {"connsel", "data"} <= set(origin.parts), text  # ours, and not a library's
             assert len(str(error).splitlines()) == 1, text
         else:
             assert cohort.X.size and cohort.X.index.is_unique and cohort.X.columns.is_unique, text

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from connsel.data.connectomes import read_connectomes
+from connsel.data.connectomes.reader import read_connectomes
 
 CLEAN = "id,group,age\n01,ASD,9.5\n02,TD,10\n03,ASD,11.25\n04,TD,12\n"
 EXPECTED = {"group": ["ASD", "TD", "ASD", "TD"], "age": [9.5, 10, 11.25, 12]}
@@ -101,12 +101,6 @@ def test_a_number_in_every_file_name_is_nobodys_id(write, matrices):
 def test_faults_are_named(study, write, text, message):
     with pytest.raises(ValueError, match=message):
         read_connectomes(study, write("p.csv", text))
-
-
-def test_other_encodings_are_refused_with_advice(study, tmp_path):
-    (tmp_path / "p.csv").write_text(CLEAN, "utf-16")
-    with pytest.raises(ValueError, match=r"p\.csv.*UTF-8"):
-        read_connectomes(study, tmp_path / "p.csv")
 
 
 def test_id_column_settles_a_doubt(study, write):

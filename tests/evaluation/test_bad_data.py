@@ -17,7 +17,7 @@ from connsel import baselines
 from connsel.core.basis import Terms
 from connsel.core.clipping import ClipExtremes
 from connsel.core.svm import linear_svm
-from connsel.data.cells import typed
+from connsel.data.tables.columns import typed
 from connsel.evaluation.familywise import studentised
 from connsel.report.methods import methods_text
 

@@ -1,0 +1,1 @@
+"""Public cohorts: where they are, and how to fetch them."""

@@ -15,10 +15,10 @@ from typing import Literal
 import pandas as pd
 
 from ..cohort import Cohort
-from ..connectomes import read_connectomes
+from ..connectomes.reader import read_connectomes
 from .download import fetch_files
 from .sources import SOURCES, Nodes, People, Source
-from ..freesurfer import read_freesurfer
+from ..freesurfer.reader import read_freesurfer
 
 # %% ../../../nbs/library/data/datasets/fetchers.ipynb #c14489a8
 def _pick(paths: list[Path], pattern: str) -> list[Path]:
@@ -47,7 +47,9 @@ def _fetch(source: Source) -> Cohort:
     people = _read_people(source.people, paths)
     regions = None if source.nodes is None else _read_nodes(source.nodes, paths)
     read = read_connectomes if source.kind == "connectome" else read_freesurfer
-    cohort = read(measurements, people, regions=regions, **source.options)
+    cohort = read(
+        measurements, people, regions=regions, exclude=list(source.reasons), **source.options
+    )
     if source.published_order:
         ids = [subject for subject in people["id"] if subject in cohort.X.index]
         cohort = replace(cohort, X=cohort.X.loc[ids], participants=cohort.participants.loc[ids])

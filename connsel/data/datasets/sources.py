@@ -14,16 +14,17 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
-from ..regions import read_regions
-from ..tables import read_table
+from ..options import Options
+from ..record import Record
+from ..tables.reader import read_tables
+from ..tables.regions import read_regions
 
 # %% ../../../nbs/library/data/datasets/sources.ipynb #01989b29
 def _table(paths: list[Path]) -> pd.DataFrame:
     """The table in the only file of `paths`, as text."""
     (path,) = paths
-    return read_table(path)[0]
+    return read_tables(path, Options(), Record())[0].frame
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ class Source:
     published_order : bool
         Whether the subjects come in the order of the participants' table.
     reasons : mapping
-        For each subject whom an adaptation leaves out, why.
+        The subjects to leave out, each with the reason.
     citation, terms : str
     """
 
@@ -175,6 +176,7 @@ _UCLA_AUTISM = Source(
     name="ucla_autism",
     kind="connectome",
     measurements="*matrix_file.txt",
+    options={"id_pattern": "^[^_]+"},
     people=People(
         "UCLA_Autism",
         columns={
@@ -204,8 +206,7 @@ def _apoe_people(paths: list[Path]) -> pd.DataFrame:
 
 
 def _apoe_names(paths: list[Path]) -> pd.DataFrame:
-    lines = paths[0].read_text("utf-8").splitlines()
-    regions = read_regions([line.strip("' ") for line in lines])
+    regions = _regions(paths)
     return regions.assign(cluster=regions["name"])
 
 
@@ -229,10 +230,6 @@ _UCLA_APOE = Source(
 )
 
 # %% ../../../nbs/library/data/datasets/sources.ipynb #3a08169b
-def _correlations(paths: list[Path]) -> dict[str, ArrayLike]:
-    return {path.parent.name: np.corrcoef(np.loadtxt(path, delimiter=",")) for path in paths}
-
-
 def _cni_releases(paths: list[Path]) -> pd.DataFrame:
     return pd.concat(
         _table([path]).assign(release=path.stem.removeprefix("phenotypic_")) for path in paths
@@ -243,7 +240,6 @@ _CNI = Source(
     name="cni_adhd",
     kind="connectome",
     measurements="timeseries_*",
-    adapt=_correlations,
     people=People(
         "phenotypic_*",
         columns={
@@ -258,6 +254,7 @@ _CNI = Source(
         adapt=_cni_releases,
     ),
     nodes=Nodes("labels_aal.csv"),
+    published_order=True,
     citation="Schirmer et al. (2021), Medical Image Analysis 70:101972.",
     terms="The organisers ask for a citation. The files state no licence.",
 )
@@ -316,15 +313,6 @@ def _regional(paths: list[Path]) -> pd.DataFrame:
     regional = table.columns[sided & ~table.columns.str.contains("hypointensities")]
     return table[[table.columns[0], *regional, "eTIV"]]
 
-
-def _regional_without_copies(paths: list[Path]) -> pd.DataFrame:
-    table = _regional(paths)
-    return table.drop_duplicates(table.columns[1:], keep=False)
-
-
-def _without_conflicts(paths: list[Path]) -> pd.DataFrame:
-    return _table(paths).drop_duplicates().drop_duplicates("participant_id", keep=False)
-
 # %% ../../../nbs/library/data/datasets/sources.ipynb #0ce9dc49
 _PCN_CITATION = "Rutherford et al. (2022), Nature Protocols."
 _PCN_TERMS = "GPL-3 (PCNtoolkit-demo), and the cohort's own terms."
@@ -336,7 +324,6 @@ _IXI = Source(
         "IXI_age_gender.csv",
         columns={"participant_id": "id", "age": "age", "sex": "sex"},
         codes={"sex": {"1": "M", "2": "F"}},
-        adapt=_without_conflicts,
     ),
     reasons=dict.fromkeys(["sub-IXI219", "sub-IXI328"], "listed twice, with different ages"),
     citation=f"The IXI dataset; {_PCN_CITATION}",
@@ -346,7 +333,7 @@ _FCON1000 = Source(
     name="fcon1000",
     kind="freesurfer",
     measurements="fcon1000.csv",
-    adapt=_regional_without_copies,
+    adapt=_regional,
     people=People(
         "fcon1000.csv",
         columns={"sub_id": "id", "age": "age", "sex": "sex", "site": "site"},

@@ -1,0 +1,1 @@
+"""Matrices, time series and edge lists, to a row of edges for each scan."""

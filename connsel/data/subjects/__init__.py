@@ -1,0 +1,1 @@
+"""Whose scan each is, and the join with the participants."""
