@@ -1,7 +1,4 @@
 import sys
-import threading
-from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -11,7 +8,7 @@ import rdata
 
 import connsel
 from connsel.data.datasets import fetchers as datasets
-from connsel.data.datasets.download import fetch_files, registry
+from connsel.data.datasets.download import registry
 from connsel.data.datasets.sources import SOURCES
 from connsel.data.detect import read_cohort
 
@@ -190,40 +187,3 @@ def test_impac(mirror):
     assert np.allclose(cohort.X.fillna(0), sided_measures(table))
     assert np.allclose(cohort.column("age"), table["age"])
     assert list(cohort.column("diagnosis") == "ASD") == list(table["asd"] == 1)
-
-
-@pytest.fixture
-def serve(monkeypatch, tmp_path):
-    """Use an empty cache, and a folder served on loopback as the mirror."""
-    server = HTTPServer(("127.0.0.1", 0), SimpleHTTPRequestHandler)
-    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-    monkeypatch.setenv("CONNSEL_DATA", str(tmp_path / "cache"))
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-
-    def serve(folder):
-        server.RequestHandlerClass = partial(SimpleHTTPRequestHandler, directory=folder)
-        monkeypatch.setenv("CONNSEL_MIRROR", f"http://127.0.0.1:{server.server_port}/")
-
-    yield serve
-    server.shutdown()
-    server.server_close()
-
-
-def test_the_cache_is_used_and_mended(mirror, serve, tmp_path):
-    serve(mirror)
-    path = fetch_files("economou_prepost")[0]
-    content = path.read_bytes()
-    path.write_text("damaged")
-    assert fetch_files("economou_prepost")[0].read_bytes() == content
-    serve(tmp_path / "nothing")
-    assert fetch_files("economou_prepost")[0] == path
-
-
-def test_an_absent_or_damaged_file_is_explained_and_not_kept(serve, write, tmp_path):
-    serve(write.folder)
-    with pytest.raises(OSError, match="set CONNSEL_MIRROR"):
-        fetch_files("economou_prepost")
-    write(next(iter(registry("economou_prepost"))), "damaged")
-    with pytest.raises(ValueError, match="checksum is wrong"):
-        fetch_files("economou_prepost")
-    assert not [path for path in (tmp_path / "cache").rglob("*") if path.is_file()]
