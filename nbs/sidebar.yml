@@ -142,6 +142,7 @@ website:
             contents:
               - library/results/profile.ipynb
               - library/results/model.ipynb
+              - library/results/atomic.ipynb
               - library/results/storage.ipynb
               - library/results/migration.ipynb
               - library/results/result.ipynb

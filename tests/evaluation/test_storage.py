@@ -130,7 +130,7 @@ def test_nothing_is_overwritten_unasked_and_users_files_survive(result, tmp_path
     assert (out / "notes.txt").read_text() == "mine" and not (out / "model.json").exists()
 
 
-@pytest.mark.parametrize(("step", "call"), [("write_text", 2), ("rename", 2), ("rename", 8)])
+@pytest.mark.parametrize(("step", "call"), [("write_text", 2), ("rename", 1)])
 def test_an_interrupted_save_leaves_the_earlier_result(result, tmp_path, monkeypatch, step, call):
     result.save(tmp_path / "out")
     before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
