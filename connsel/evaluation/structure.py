@@ -6,19 +6,18 @@
 __all__ = ['SITE', 'MAKER', 'BEFORE', 'AFTER', 'SITE_LIKE', 'IN_THE_BODY', 'AS_ID', 'PERSON_LIKE', 'FAMILY_LIKE', 'SMALL_GROUPS',
            'FEWEST_GROUPS', 'PLACEHOLDER', 'BIDS_SUBJECT', 'VISIT', 'COUNTER', 'SESSION', 'PARTS', 'MOST_PARTS',
            'names_a_site', 'same_partition', 'evident_sites', 'groups_in_columns', 'groups_in_ids',
-           'groups_in_prefixes', 'link', 'join_groups']
+           'groups_in_prefixes', 'join_groups']
 
 # %% ../../nbs/library/evaluation/structure.ipynb #a58bb6f7
 import re
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from ..core.kernels import Ints
 from ..data.alignment import tidy
 from ..data.cells import as_text
+from ..data.duplicates import link
 
 # %% ../../nbs/library/evaluation/structure.ipynb #c5728418
 SITE = "sites?( x)?|scanner|cent(er|re)|batch"
@@ -135,12 +134,6 @@ def groups_in_prefixes(subjects: pd.Index) -> list[Ints]:
     return [groups for groups in candidates if groups is not None]
 
 # %% ../../nbs/library/evaluation/structure.ipynb #d746fb5e
-def link(these: Ints, those: Ints, n: int) -> Ints:
-    """Group codes from 0 for `n` subjects, where `these[k]` belongs with `those[k]`."""
-    links = coo_array((np.ones(len(these)), (these, those)), (n, n))
-    return np.asarray(connected_components(links, directed=False)[1], int)
-
-
 def join_groups(groupings: list[Ints]) -> Ints:
     """The finest groups that part no group of any of `groupings`."""
     n, firsts = len(groupings[0]), []

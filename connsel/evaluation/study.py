@@ -24,9 +24,10 @@ from ..core.transforms import Memory, Transform
 from ..data.alignment import align, atlas_of_table, level_name, reading_of, tidy
 from ..data.cells import as_text
 from ..data.cohort import Cohort
+from ..data.duplicates import near_duplicates
 from ..data.names import listing
 from .confounds import choose_covariates
-from .duplicates import most_alike, near_duplicates
+from .duplicates import most_alike
 from connsel.evaluation.slips import (
     check_outcome_is_no_feature,
     empty_scans,

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn.model_selection import GroupKFold, KFold, LeaveOneGroupOut
 
 import connsel as cs
-from connsel.evaluation.duplicates import near_duplicates
+from connsel.data.duplicates import near_duplicates
 from connsel.evaluation.structure import groups_in_ids
 
 QUICK = {"permutations": 0, "n_jobs": 1, "repeats": 1}
