@@ -67,6 +67,12 @@ website:
               - library/data/names.ipynb
               - library/data/combine.ipynb
               - library/data/alignment.ipynb
+              - library/data/quality.ipynb
+              - library/data/usual.ipynb
+              - library/data/gaps.ipynb
+              - library/data/units.ipynb
+              - library/data/order.ipynb
+              - library/data/duplicates.ipynb
               - library/data/simulate.ipynb
               - library/data/cells.ipynb
               - library/data/files.ipynb

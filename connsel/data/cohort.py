@@ -85,10 +85,19 @@ class Cohort:
         X, people = self.X.take(rows), self.participants.take(rows)
         return replace(self, X=X, participants=people, notes=[*self.notes, note])
 
+    @property
+    def quality(self) -> pd.DataFrame:
+        """What looks wrong with each subject's scan, worked out from `X` whenever it is asked for.
+
+        The text columns `missing`, `dead`, `scale`, `order` and `duplicate` are "" where nothing
+        does. `attrs["cohort"]` lists what concerns many, such as a region that nobody has.
+        """
+        from connsel.data.quality import check_quality  # here, since scikit-learn is slow to load
+
+        return check_quality(self.X)
+
     def __repr__(self) -> str:
-        counts = {"subject": len(self.X), "feature": self.X.shape[1], "region": len(self.regions)}
-        sizes = ", ".join(f"{n:,} {what}{'s' * (n != 1)}" for what, n in counts.items() if n)
-        return f"Cohort({self.kind}: {sizes}, {len(self.excluded):,} left out)"
+        return _headline(self, self.quality)
 
     def _repr_html_(self) -> str:
         return _describe(self)
@@ -110,8 +119,19 @@ def _rows(subjects: pd.Index, chosen: Any) -> Any:
     return rows
 
 
+def _headline(cohort: Cohort, quality: pd.DataFrame) -> str:
+    counts = {"subject": len(cohort.X), "feature": cohort.X.shape[1], "region": len(cohort.regions)}
+    sizes = ", ".join(f"{n:,} {what}{'s' * (n != 1)}" for what, n in counts.items() if n)
+    named = (quality != "").any(axis=1).sum()
+    to_check = f", {named:,} to check in .quality" if named else ""
+    return f"Cohort({cohort.kind}: {sizes}, {len(cohort.excluded):,} left out{to_check})"
+
+
 def _describe(cohort: Cohort) -> str:
-    lines = [*cohort.notes]
+    from connsel.data.quality import describe_quality
+
+    quality = cohort.quality
+    lines = [*cohort.notes, *describe_quality(quality)]
     if len(cohort.participants.columns):
         lines.append(f"Participants' columns: {listing(cohort.participants.columns, 12)}.")
     for reason, group in cohort.excluded.groupby("reason", sort=False):
@@ -119,4 +139,4 @@ def _describe(cohort: Cohort) -> str:
     if cohort.citation:
         lines += [f"Cite: {cohort.citation}", f"Terms: {cohort.terms}"]
     items = "".join(f"<li>{escape(line)}</li>" for line in lines)
-    return f"<div><b>{escape(repr(cohort))}</b><ul>{items}</ul></div>"
+    return f"<div><b>{escape(_headline(cohort, quality))}</b><ul>{items}</ul></div>"
