@@ -61,34 +61,77 @@ website:
               - library/core/routing.ipynb
               - library/core/tracing.ipynb
               - library/core/adapters.ipynb
-          - section: Data
+          - section: "Data: cohorts"
             contents:
               - library/data/cohort.ipynb
-              - library/data/names.ipynb
               - library/data/combine.ipynb
-              - library/data/alignment.ipynb
               - library/data/simulate.ipynb
-              - library/data/cells.ipynb
-              - library/data/files.ipynb
-              - library/data/digits.ipynb
-              - library/data/scans.ipynb
-              - library/data/tables.ipynb
-              - library/data/matrices.ipynb
-              - library/data/ids.ipynb
-              - library/data/containers.ipynb
-              - library/data/joining.ipynb
-              - library/data/regions.ipynb
-              - library/data/stacking.ipynb
-              - library/data/connectomes.ipynb
               - library/data/datasets/download.ipynb
-              - library/data/measures.ipynb
-              - library/data/stats.ipynb
-              - library/data/layouts.ipynb
-              - library/data/pieces.ipynb
-              - library/data/freesurfer.ipynb
               - library/data/datasets/sources.ipynb
               - library/data/datasets/fetchers.ipynb
+          - section: "Data: reading files"
+            contents:
+              - library/data/names.ipynb
+              - library/data/files.ipynb
+              - library/data/options.ipynb
+              - library/data/record.ipynb
+              - library/data/region_names.ipynb
               - library/data/detect.ipynb
+          - section: "Data: tables"
+            contents:
+              - library/data/tables/numbers.ipynb
+              - library/data/tables/codes.ipynb
+              - library/data/tables/columns.ipynb
+              - library/data/tables/sheets.ipynb
+              - library/data/tables/workbooks.ipynb
+              - library/data/tables/header.ipynb
+              - library/data/tables/reader.ipynb
+              - library/data/tables/regions.ipynb
+              - library/data/tables/alignment.ipynb
+          - section: "Data: subjects"
+            contents:
+              - library/data/subjects/ids.ipynb
+              - library/data/subjects/scans.ipynb
+              - library/data/subjects/entities.ipynb
+              - library/data/subjects/matching.ipynb
+              - library/data/subjects/linking.ipynb
+              - library/data/subjects/participants.ipynb
+              - library/data/subjects/visits.ipynb
+              - library/data/subjects/assembly.ipynb
+          - section: "Data: connectomes"
+            contents:
+              - library/data/connectomes/arrays.ipynb
+              - library/data/connectomes/text.ipynb
+              - library/data/connectomes/variables.ipynb
+              - library/data/connectomes/containers.ipynb
+              - library/data/connectomes/timeseries.ipynb
+              - library/data/connectomes/flattened.ipynb
+              - library/data/connectomes/edge_lists.ipynb
+              - library/data/connectomes/layouts.ipynb
+              - library/data/connectomes/stacking.ipynb
+              - library/data/connectomes/nodes.ipynb
+              - library/data/connectomes/finding.ipynb
+              - library/data/connectomes/reader.ipynb
+          - section: "Data: FreeSurfer and plain tables"
+            contents:
+              - library/data/freesurfer/measures.ipynb
+              - library/data/freesurfer/stats.ipynb
+              - library/data/freesurfer/features.ipynb
+              - library/data/freesurfer/layouts.ipynb
+              - library/data/freesurfer/long.ipynb
+              - library/data/freesurfer/directory.ipynb
+              - library/data/freesurfer/finding.ipynb
+              - library/data/freesurfer/merging.ipynb
+              - library/data/freesurfer/gaps.ipynb
+              - library/data/freesurfer/reader.ipynb
+          - section: "Data: quality control"
+            contents:
+              - library/data/quality/usual.ipynb
+              - library/data/quality/gaps.ipynb
+              - library/data/quality/units.ipynb
+              - library/data/quality/order.ipynb
+              - library/data/quality/duplicates.ipynb
+              - library/data/quality/findings.ipynb
           - section: Network-guided selection
             contents:
               - library/network/hyperedges.ipynb

@@ -20,6 +20,7 @@ from .flags import with_flags
 from ..core.edges import JOIN
 from ..data.detect import read_cohort
 from ..data.names import listing, plain
+from ..data.quality.findings import describe_quality
 from ..data.simulate import simulate_connectomes
 from ..results.storage import check_destination, read_model, to_csv
 
@@ -43,7 +44,7 @@ def run(
     """Read a cohort with the `reading` options, and analyse it with the others."""
     check_destination(out, options["overwrite"])
     cohort = read_cohort(files, **reading)
-    for note in cohort.notes:
+    for note in [*cohort.notes, *describe_quality(cohort.quality)]:
         _say(note)
     options = options | {"say": _say}
     try:

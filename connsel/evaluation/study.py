@@ -23,11 +23,12 @@ from ..core.outcome import Outcome
 from ..core.transforms import Memory, Transform
 from ..data.cohort import Cohort
 from ..data.names import listing
+from ..data.quality.duplicates import near_duplicates
 from ..data.tables.alignment import align, atlas_of_table, reading_of
 from ..data.tables.columns import level_name, tidy
 from ..data.tables.numbers import as_text
 from .confounds import choose_covariates
-from .duplicates import most_alike, near_duplicates
+from .duplicates import most_alike
 from connsel.evaluation.slips import (
     check_outcome_is_no_feature,
     empty_scans,

@@ -70,7 +70,7 @@ def _measured(
         about = about.assign(**{ETIV: values[:, columns.index(ETIV)]})
     rows = np.empty((len(values), len(features)))
     for start in range(0, len(values), BLOCK):  # from column order to row order, within the cache
-        rows[start : start + BLOCK] = values[start : start + BLOCK, features]
+        rows[start : start + BLOCK] = values.T[features, start : start + BLOCK].T
     record.note(f"Scans read: {len(scans):,}, with {len(features):,} features.")
 
     def is_distinctive(row: Floats) -> bool:

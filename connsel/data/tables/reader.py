@@ -122,17 +122,18 @@ BLOCK = 1_500_000  # cells
 
 def _parse(body: Sheet, is_text: list[bool], decimal: str | None) -> pd.DataFrame:
     def parse_block(start: int) -> pd.DataFrame:
+        text = "\n".join(body.lines[start : start + step])
         return pd.read_csv(
-            io.BytesIO("\n".join(body.lines[start : start + step]).encode()),
+            io.BytesIO(text.encode()),
             sep=r"\s+" if body.delimiter == " " else body.delimiter,
             names=range(len(is_text)),
             index_col=False,
-            dtype={k: object for k, text in enumerate(is_text) if text},
+            converters={k: str for k, wanted in enumerate(is_text) if wanted},
             decimal=decimal or ".",
             na_filter=not all(is_text),
             na_values=USUAL_BLANKS,
             keep_default_na=False,
-            skipinitialspace=True,
+            skipinitialspace='"' in text,
             low_memory=False,
         )
 
