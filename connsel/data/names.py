@@ -24,7 +24,9 @@ DIGITS = re.compile("0*([0-9]+)")
 
 def natural(name: object) -> str:
     """A key that sorts sub-2 before sub-10."""
-    return DIGITS.sub(lambda digits: f"\0{len(digits[1]):04}{digits[1]}", str(name))
+    parts = DIGITS.split(str(name))
+    parts[1::2] = [f"\0{chr(len(digits))}{digits}" for digits in parts[1::2]]
+    return "".join(parts)
 
 # %% ../../nbs/library/data/names.ipynb #def6cd4a
 def listing(items: Iterable[Any], limit: int = 5) -> str:

@@ -200,7 +200,7 @@ def test_synthseg(case):
 
 def test_two_atlases(case):
     case("xcpd-two-atlases")
-    with pytest.raises(ValueError, match='Large, Small. Choose one, as in atlas="Large"'):
+    with pytest.raises(ValueError, match=r'Large, Small. Choose one, as in atlas="Large"'):
         cs.read_connectomes("m", "p.csv")
     assert np.allclose(cs.read_connectomes("m", "p.csv", atlas="small").X, relmat("m/*Small*"))
 

@@ -187,3 +187,54 @@ def test_impac(mirror):
     assert np.allclose(cohort.X.fillna(0), sided_measures(table))
     assert np.allclose(cohort.column("age"), table["age"])
     assert list(cohort.column("diagnosis") == "ASD") == list(table["asd"] == 1)
+
+
+def test_raw_cni_is_time_series_in_two_releases(mirror):
+    folder = mirror / "mdschirmer"
+    raw, cohort = read_cohort(folder, f"{folder}/**/phenotypic_*.csv"), datasets.fetch_cni_adhd()
+    assert np.array_equal(raw.X.loc[cohort.X.index], cohort.X)
+    assert raw.column("DX").to_dict() == cohort.column("diagnosis").to_dict()
+
+
+def test_raw_apoe_has_its_label_in_the_names(mirror):
+    raw = read_cohort(
+        mirror / "kurmukovai", regions=next(mirror.glob("pablo*/**/region_names.txt"))
+    )
+    assert counts(raw, "label") == {"APOE-3": 30, "APOE-4": 25} and raw.X.shape == (55, 5995)
+    assert raw.regions["name"][0] == "left thalamus"
+
+
+def test_raw_ms(mirror):
+    (data,) = mirror.glob("ADaS-Lab/*/*/data")
+    raw = read_cohort(data / "FA", data / "demographics.csv", regions=data / "nodes.csv")
+    assert raw.X.equals(datasets.fetch_ms_multimodal().X) and counts(raw, "mstype") == {
+        0: 125,
+        -1: 18,
+    }
+
+
+def test_raw_aomic_and_economou(mirror):
+    (root,) = mirror.glob("OpenNeuroDatasets/*/*")
+    assert read_cohort(root, root / "participants.tsv").X.equals(datasets.fetch_aomic_piop2().X)
+    (tidy,) = mirror.glob("meconomou/*/*/data/tidy")
+    raw, cohort = (
+        read_cohort(tidy, tidy / "subject_data.csv", pre=1, post=2),
+        datasets.fetch_economou_prepost(),
+    )
+    assert raw.X[cohort.X.columns].equals(cohort.X)
+
+
+def test_raw_ixi_fcon_and_impac(mirror):
+    (data,) = mirror.glob("predictive*/*/*/data")
+    ixi = data / "IXI_aparc_thickness.csv", data / "IXI_age_gender.csv"
+    for files, doubtful, cohort in [
+        (ixi, "sub-IXI219,sub-IXI328", datasets.fetch_ixi()),
+        ([data / "fcon1000.csv"], "ICBM_sub10582,ICBM_sub41546", datasets.fetch_fcon1000()),
+    ]:
+        with pytest.raises(ValueError, match=f'exclude="{doubtful}"'):
+            read_cohort(*files)
+        raw = read_cohort(*files, exclude=doubtful)
+        assert raw.X.loc[cohort.X.index, cohort.X.columns].equals(cohort.X) and "age" not in raw.X
+    (data,) = mirror.glob("ramp-kits/*/*/data")
+    raw, cohort = read_cohort(data, data / "participants.csv"), datasets.fetch_impac()
+    assert raw.X.loc[cohort.X.index, cohort.X.columns].equals(cohort.X)

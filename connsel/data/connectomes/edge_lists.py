@@ -48,9 +48,7 @@ def is_edge_list(sheet: Sheet) -> bool:
     if len(sheet) < 2 or sheet.width(0) > 12:
         return False
     top, *rows = sheet.head(30)
-    if end_columns(top) and not (
-        len(rows) == len(top) and is_word(top[-1]) and top[-1][:-1] == top[0][:-1]
-    ):
+    if end_columns(top):
         return True
     if any(len(row) != 3 for row in rows):
         return False
@@ -72,7 +70,7 @@ def as_table(sheet: Sheet, decimal: str | None) -> Table:
     for row, line in zip(rows, sheet.numbers, strict=True):
         if len(row) != len(rows[0]) or len(row) < 2:
             raise ValueError(f"{sheet.where}, line {line}: expected two nodes and a weight.")
-    has_header = bool(end_columns(rows[0])) or (len(rows[0]) > 2 and is_word(rows[0][-1]))
+    has_header = is_word(rows[0][-1]) if len(rows[0]) > 2 else bool(end_columns(rows[0]))
     names = rows[0] if has_header else ["source", "target", *map(str, range(3, len(rows[0]) + 1))]
     names = [name or f"{UNNAMED}{k}" for k, name in enumerate(names)]
     frame = pd.DataFrame(rows[has_header:], sheet.numbers[has_header:], names, dtype=object)

@@ -47,7 +47,7 @@ from ..names import listing
 from ..options import Options
 from ..record import Record
 from ..subjects.ids import is_id_name
-from ..tables.numbers import as_text, is_counter, is_word
+from ..tables.numbers import are_words, as_text, is_counter, is_word
 from ..tables.reader import from_memory, parse_sheet
 from ..tables.sheets import Sheet
 from ..tables.workbooks import read_sheets, several_sheets
@@ -122,7 +122,10 @@ def _vote(arrays: Arrays, is_alone: bool, n_regions: int | None) -> str:
         has_regions = n_regions in array.shape and min(height, width) > 1
         if order and (order[1] or min(height, width) == 1 or (is_whole_source and not has_regions)):
             return "rows"
-    if all(labels and not is_counter(labels) for labels in (arrays.rows, arrays.columns)):
+    if all(
+        labels and not is_counter(labels) and are_words(labels)
+        for labels in (arrays.rows, arrays.columns)
+    ):
         return "matrix"
     is_vouched_for = is_named or not is_whole_source or n_regions in array.shape
     is_long = max(height, width) >= SHORTEST_SERIES and (is_named or abs(height - width) > 1)

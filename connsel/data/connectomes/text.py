@@ -49,13 +49,18 @@ def _without_title(sheet: Sheet) -> Sheet:
 def _without_padding(sheet: Sheet) -> Sheet:
     full, delimiter = sheet.without_empty(), sheet.delimiter
     if len(full) < len(sheet):
-        top = sheet.cells(0)
-        if len(sheet) == len(top) + (all(top) and is_word(top[0])):
+        has_header = is_word(sheet.cells(0)[0]) and not is_word(full.cells(-1)[0])
+        widths = set(map(sheet.width, range(len(sheet))))
+        if widths == {len(sheet) - has_header}:
             return sheet
     lines = [line.rstrip(" ") for line in full.lines]
     if lines and lines[0].endswith(delimiter):
-        most = max(line.rstrip(delimiter).count(delimiter) for line in lines)
-        lines = [line[: len(line) - max(line.count(delimiter) - most, 0)] for line in lines]
+        widths = list(map(full.width, range(len(full))))
+        blanks = [len(line) - len(line.rstrip(delimiter)) for line in lines]
+        most = max(width - blank for width, blank in zip(widths, blanks, strict=True))
+        lines = [
+            line[: len(line) - max(w - most, 0)] for line, w in zip(lines, widths, strict=True)
+        ]
     indents = [len(line) - len(line.lstrip(delimiter)) for line in lines]
     if indents == list(range(1, len(lines) + 1)):  # an upper triangle, with its diagonal blank
         return replace(full, lines=lines)

@@ -14,7 +14,7 @@ from ...core.kernels import Floats
 from .arrays import Arrays, Computed, Stack
 from ..files import check_size
 from ..record import Record
-from ..tables.numbers import is_counter
+from ..tables.numbers import is_counter, to_numbers
 
 # %% ../../../nbs/library/data/connectomes/timeseries.ipynb #11ffeeb2
 ORIENTATIONS = ("time-by-regions", "regions-by-time")
@@ -25,20 +25,23 @@ def _roughness(series: Floats, axis: int) -> float:
     return float(np.nan_to_num(np.diff(series.astype(float), axis=axis) ** 2, posinf=0).mean())
 
 
+def _are_names(labels: list[str] | None) -> bool:
+    """Whether labels are words or the codes of an atlas, as opposed to a count or a clock."""
+    if not labels or is_counter(labels):
+        return False
+    numbers = to_numbers(labels)
+    return numbers is None or bool(numbers[0] > 2 * (numbers[-1] - numbers[0]) / len(numbers))
+
+
 def _signs(samples: list[Arrays], n_regions: int | None) -> list[tuple[bool, bool, str]]:
     """For each sign: whether it suggests time in the rows, and in the columns; and its name."""
     series = [array for arrays in samples for array in arrays.values[:10]]
     heights, widths = ({array.shape[axis] for array in series} for axis in (0, 1))
     down, across = (sum(_roughness(array, axis) for array in series) for axis in (0, 1))
-    rows, columns = samples[0].rows, samples[0].columns
     longer = max(heights) > max(widths) and across >= SMOOTHER * down
     wider = max(widths) > max(heights) and down >= SMOOTHER * across
     return [
-        (
-            bool(columns and not is_counter(columns)),
-            bool(rows and not is_counter(rows)),
-            "the labels",
-        ),
+        (_are_names(samples[0].columns), _are_names(samples[0].rows), "the labels"),
         (widths == {n_regions}, heights == {n_regions}, "the number of regions"),
         (len(heights) > 1, len(widths) > 1, "their lengths, which differ"),
         (down < MUCH_SMOOTHER * across, across < MUCH_SMOOTHER * down, "their smoothness"),

@@ -9,6 +9,7 @@ __all__ = ['TABLES', 'COMPANION', 'LAYOUTS', 'PREFERRED', 'freesurfer_files', 'r
 # %% ../../../nbs/library/data/freesurfer/finding.ipynb #2d70e3e4
 import re
 from dataclasses import replace
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -125,12 +126,10 @@ def _table_scans(piece: Piece, own: Scan, options: Options) -> list[Scan]:
     if ids is None:
         is_one_subject = own.subject and len(piece.times) == len(set(piece.times))
         ids = [own.subject if is_one_subject else f"row {k + 1}" for k in range(len(origins))]
-    rows = list(zip(ids, piece.times, origins, strict=True))
-    scans = [name_scan(name, time, origin, options) for name, time, origin in rows]
+    scans = list(map(name_scan, ids, piece.times, origins, repeat(options)))
     if own.session and not all(scan.session for scan in scans):
-        return [
-            name_scan(name, time or own.session, origin, options) for name, time, origin in rows
-        ]
+        times = [time or own.session for time in piece.times]
+        return list(map(name_scan, ids, times, origins, repeat(options)))
     return scans
 
 

@@ -114,17 +114,17 @@ LARGE = ("_volume", "_area", ETIV)
 
 def measurements(table: Table, columns: dict[int, str], options: Options, record: Record) -> Floats:
     """The numbers in some columns, which are given by position and standard name."""
-    block = np.empty((len(columns), len(table.frame)))
-    series = [column for _, column in table.frame.items()]
-    for values, (k, name) in zip(block, columns.items(), strict=True):
-        decimal = None
-        if series[k].dtype.kind == "O" and name.endswith(SMALL):
-            decimal = "," if any("," in str(cell) for cell in series[k]) else "."
-        elif name.endswith(LARGE):
-            decimal = table.decimal or "."
-        note_thousands(series[k], decimal or table.decimal, record)
-        values[:] = table.numbers(series[k], options.codes(series[k].name), decimal)
-    return block.T
+    frame = table.frame.iloc[:, list(columns)]
+    for j, (name, dtype) in enumerate(zip(columns.values(), frame.dtypes, strict=True)):
+        if not (isinstance(dtype, np.dtype) and dtype.kind in "biuf"):
+            cells, decimal = frame.iloc[:, j], table.decimal
+            if name.endswith(SMALL):
+                decimal = "," if any("," in str(cell) for cell in cells) else "."
+            elif name.endswith(LARGE):
+                decimal = decimal or "."
+            note_thousands(cells, decimal, record)
+            frame.isetitem(j, table.numbers(cells, options.codes(cells.name), decimal))
+    return np.asarray(frame.to_numpy(float, copy=True))
 
 # %% ../../../nbs/library/data/freesurfer/layouts.ipynb #50fc8455
 SAMPLED_ROWS = 50

@@ -52,7 +52,7 @@ def _with_ids(parts: list[Part], needs_ids: bool, options: Options) -> tuple[lis
 
 # %% ../../../nbs/library/data/freesurfer/reader.ipynb #722f59b6
 FEWEST_VALUES = 3
-BLOCK = 256  # rows
+BLOCK = 64  # columns
 
 
 def _measured(
@@ -69,8 +69,8 @@ def _measured(
     if ETIV in columns:
         about = about.assign(**{ETIV: values[:, columns.index(ETIV)]})
     rows = np.empty((len(values), len(features)))
-    for start in range(0, len(values), BLOCK):  # from column order to row order, within the cache
-        rows[start : start + BLOCK] = values.T[features, start : start + BLOCK].T
+    for start in range(0, len(features), BLOCK):  # a few at a time, so as not to need a third copy
+        rows[:, start : start + BLOCK] = values[:, features[start : start + BLOCK]]
     record.note(f"Scans read: {len(scans):,}, with {len(features):,} features.")
 
     def is_distinctive(row: Floats) -> bool:

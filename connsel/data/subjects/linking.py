@@ -202,5 +202,5 @@ def link_by_position(
     ids = pd.Series(names if column is None else ids_in(table, column))
     if (bad := ids.duplicated() | (ids == "")).any():
         raise ValueError(f"{table.where} has blank or repeated ids in {name}: {listing(ids[bad])}.")
-    record.note(f"The scans have no ids, so they were joined in order to the participants.")
+    record.note("The scans have no ids, so they were joined in order to the participants.")
     return Link(table, column, list(ids), dict(zip(names, ids, strict=True)))

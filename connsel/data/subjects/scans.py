@@ -10,7 +10,6 @@ __all__ = ['BIDS_SESSION', 'BIDS_SUBJECT', 'WORD', 'LONGEST_TIME', 'SESSION_LEVE
 import os
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,7 +41,6 @@ def _places(text: str, times: tuple[str, ...]) -> list[tuple[int, int]]:
     return [(a, b) for a, b in spans if session_key(text[a:b]) in wanted]
 
 
-@lru_cache(maxsize=2**12)
 def split_session(text: str, times: tuple[str, ...] = ()) -> tuple[str, str]:
     """A name without its session, and the session; "" if it shows none."""
     if ".long." in text:

@@ -8,8 +8,9 @@ __all__ = ['SAMPLED_VALUES', 'Rows', 'refuse_copies', 'choose_scans', 'gather']
 # %% ../../../nbs/library/data/subjects/visits.ipynb #1437e1fe
 import os
 import zlib
-from collections import defaultdict
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -26,21 +27,22 @@ SAMPLED_VALUES = 16
 Rows = dict[int, Scan]  # the scans that are in use, by their row of the values
 
 
-def _alike(groups: list[list[int]], sign: Callable[[int], object]) -> list[list[int]]:
-    """The sets of two or more rows, within each group, that have the same sign."""
-    found = defaultdict(list)
-    for number, group in enumerate(groups):
-        for row in group:
-            found[number, sign(row)].append(row)
-    return [rows for rows in found.values() if len(rows) > 1]
+def _alike(rows: Iterable[int], sign: Callable[[int], object]) -> list[list[int]]:
+    """The sets of two or more rows that have the same sign."""
+    signs = {row: sign(row) for row in rows}
+    counts, found = Counter(signs.values()), defaultdict(list)
+    for row, own in signs.items():
+        if counts[own] > 1:
+            found[own].append(row)
+    return list(found.values())
 
 
 def refuse_copies(values: Floats, scans: Rows, is_distinctive: Callable[[Floats], bool]) -> None:
     """Raise an error if two scans have the same data."""
     sample = np.ascontiguousarray(values[:, :: max(values.shape[1] // SAMPLED_VALUES, 1)])
-    groups = _alike([list(scans)], lambda row: sample[row].tobytes())
-    groups = _alike(groups, lambda row: zlib.crc32(values[row].tobytes()))
-    groups = _alike(groups, lambda row: values[row].tobytes())
+    groups = _alike(scans, lambda row: sample[row].tobytes())
+    groups = _alike(chain(*groups), lambda row: zlib.crc32(values[row].tobytes()))
+    groups = _alike(chain(*groups), lambda row: values[row].tobytes())
     copies = [[scans[row] for row in rows] for rows in groups if is_distinctive(values[rows[0]])]
     if copies:
         a, b = (f"{scan.subject} ({scan.origin})" for scan in copies[0][:2])
@@ -55,26 +57,25 @@ def refuse_copies(values: Floats, scans: Rows, is_distinctive: Callable[[Floats]
 def _visits(values: Floats, scans: Rows, record: Record) -> dict[str, dict[str, int]]:
     """The row of each session of each subject."""
     empty = {row for row in np.flatnonzero(np.isnan(values[:, 0])) if np.isnan(values[row]).all()}
-    groups: dict[tuple[str, str], list[int]] = defaultdict(list)
+    visits: dict[str, dict[str, int]] = defaultdict(dict)
+    repeats: dict[int, list[int]] = {}  # all rows of a session that has several, by the first
     for row, scan in scans.items():
         if row in empty:
             record.leave_out(scan.subject, "a scan without data")
-        else:
-            groups[scan.subject, session_key(scan.session)].append(row)
+        elif (first := visits[scan.subject].setdefault(session_key(scan.session), row)) != row:
+            repeats.setdefault(first, [first]).append(row)
 
-    visits: dict[str, dict[str, int]] = defaultdict(dict)
-    for (subject, session), rows in groups.items():
-        visits[subject][session] = rows[0]
-        if len(rows) > 1:
-            if len({scans[row].run for row in rows} - {""}) < len(rows):
-                origins = ", ".join(scans[row].origin for row in rows[:3])
-                raise ValueError(
-                    f"The id {subject} occurs more than once: {origins}. Choose among the files "
-                    "with a pattern, name two time points with pre= and post=, or go on without "
-                    f'it: exclude="{subject}".'
-                )
-            values[rows[0]] = pd.DataFrame(values[rows]).mean()
-    record.name("Averaged the runs of", (visit[0] for visit, rows in groups.items() if rows[1:]))
+    for first, rows in repeats.items():
+        subject = scans[first].subject
+        if len({scans[row].run for row in rows} - {""}) < len(rows):
+            origins = ", ".join(scans[row].origin for row in rows[:3])
+            raise ValueError(
+                f"The id {subject} occurs more than once: {origins}. Choose among the files with "
+                "a pattern, name two time points with pre= and post=, or go on without it: "
+                f'exclude="{subject}".'
+            )
+        values[first] = pd.DataFrame(values[rows]).mean()
+        record.name("Averaged the runs of", [subject])
     return visits
 
 # %% ../../../nbs/library/data/subjects/visits.ipynb #316a7744

@@ -13,7 +13,7 @@ from .numbers import is_word
 from .sheets import Sheet, filled
 
 # %% ../../../nbs/library/data/tables/header.ipynb #592edaf9
-SAMPLED_ROWS = 60
+SAMPLED_ROWS = 45
 MOST_TITLES = 30
 
 
@@ -38,7 +38,7 @@ def header_row(rows: list[list[str]]) -> int:
 def _check_widths(header: list[str], body: Sheet, header_line: int) -> int:
     """The number of cells in the longest row."""
     needed = max((k + 1 for k, cell in enumerate(header) if cell), default=0)
-    widths = [body.width(k) for k in range(len(body))]
+    widths = list(map(body.width, range(len(body))))
     for k, width in enumerate(widths):
         if width < needed or (width > len(header) and any(body.cells(k)[len(header) :])):
             raise ValueError(
@@ -68,7 +68,7 @@ def split_header(sheet: Sheet, record: Record) -> tuple[list[str], Sheet]:
     body = sheet.take(k for k in range(start + 1, end) if sheet.lines[k] != sheet.lines[start])
     if not len(body):
         raise ValueError(f"{sheet.where} has only one row; expected a header and rows below it.")
-    rows = body.head(SAMPLED_ROWS)
+    rows = map(body.cells, range(min(len(body), SAMPLED_ROWS)))
     if sheet.delimiter in " \t" and all(len(row) == len(header) + 1 and row[-1] for row in rows):
         header = ["", *header]  # R gives its column of row names no header
     width = _check_widths(header, body, sheet.numbers[start])
