@@ -1070,6 +1070,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                            'connsel/data/connectomes/text.py'),
                                                'connsel.data.connectomes.text._numbers': ( 'library/data/connectomes/text.html#_numbers',
                                                                                            'connsel/data/connectomes/text.py'),
+                                               'connsel.data.connectomes.text._refuse_doubtful_points': ( 'library/data/connectomes/text.html#_refuse_doubtful_points',
+                                                                                                          'connsel/data/connectomes/text.py'),
                                                'connsel.data.connectomes.text._split_first': ( 'library/data/connectomes/text.html#_split_first',
                                                                                                'connsel/data/connectomes/text.py'),
                                                'connsel.data.connectomes.text._without_padding': ( 'library/data/connectomes/text.html#_without_padding',

@@ -29,6 +29,7 @@ from .freesurfer.reader import freesurfer_cohort
 from .names import listing
 from .options import Options
 from .record import Record
+from .region_names import region_key
 from .subjects.ids import is_id_name
 from .tables.header import SAMPLED_ROWS, header_row
 from .tables.numbers import is_counter, is_word
@@ -47,9 +48,9 @@ def _is_connectome(sheet: Sheet) -> bool | None:
         return False
     if 2 * sum(map(is_word, header[1:])) <= len(header[1:]):
         return len(header) > 1
-    labels = {cell for row in body for cell in row[:2] if is_word(cell)}
+    labels = {region_key(cell) for row in body for cell in (*row[:2], row[-1]) if is_word(cell)}
     if labels:
-        return len(labels & set(header)) > 1
+        return len(labels & set(map(region_key, header))) > 1
     try:
         matrix = np.nan_to_num(read_array(sheet).values[0])
     except ValueError:

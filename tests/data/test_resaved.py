@@ -152,3 +152,15 @@ def test_a_large_table_is_the_same_across_its_blocks(write, monkeypatch):
     table = CORTEX.astype({"lh_insula_area": object})
     table.loc[4, "lh_insula_area"] = "2,429"
     check_cortex(write("a.csv", table.to_csv(index=False)))
+
+
+def test_counts_whose_points_may_group_thousands(write):
+    path = write("a.csv", "0;1.584;117\n1.584;0;2.208\n117;2.208;0\n")
+    with pytest.raises(ValueError, match=r"1\.584 could be.*decimal="):
+        cs.read_connectomes(path)
+    assert list(cs.read_connectomes(path, decimal=",").X.iloc[0]) == [1584, 117, 2208]
+    assert list(cs.read_connectomes(path, decimal=".").X.iloc[0]) == [1.584, 117, 2.208]
+
+
+def test_a_matrix_with_its_header_in_capitals(write):
+    check_matrix(write("a.csv", MATRIX.rename(columns=str.upper).to_csv(index=False)))

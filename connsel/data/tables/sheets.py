@@ -21,7 +21,7 @@ from unicodedata import normalize
 from charset_normalizer import from_bytes
 
 from ..files import LIMITS, check_size, reading
-from .numbers import is_word
+from .numbers import INVISIBLE, is_word
 
 # %% ../../../nbs/library/data/tables/sheets.ipynb #2184b3eb
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -56,7 +56,7 @@ def split(line: str, delimiter: str) -> list[str]:
     else:
         line = " ".join(line.split()) if delimiter == " " else line
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-    return [cell.strip() for cell in cells] or [""]
+    return [cell.strip(INVISIBLE) for cell in cells] or [""]
 
 
 def join(cells: Iterable[str], delimiter: str) -> str:
