@@ -6,6 +6,7 @@ website:
         contents:
           - guides/connectomes.ipynb
           - guides/freesurfer.ipynb
+          - guides/files.ipynb
           - guides/cluster.ipynb
           - guides/choosing_a_model.ipynb
           - guides/calibration.ipynb

@@ -17,7 +17,14 @@ from .arrays import Arrays
 from ..files import check_size
 from ..names import listing
 from ..subjects.ids import is_id_name
-from ..tables.numbers import is_counter, is_word, parse_cells, proven_marks, to_numbers
+from connsel.data.tables.numbers import (
+    is_counter,
+    is_word,
+    number,
+    parse_cells,
+    proven_marks,
+    to_numbers,
+)
 from ..tables.sheets import Sheet, filled, split
 
 # %% ../../../nbs/library/data/connectomes/text.ipynb #fe82f292
@@ -91,7 +98,7 @@ def _margins(top: list[str], side: list[str]) -> tuple[bool, bool]:
     if len(side) == len(top):
         coded = has_corner and len(top) > 2 and all(top[1:]) and _are_codes(side[1:])
         both = (labels and (header or has_corner)) or (coded and (header or top[1:] == side[1:]))
-        if len(top) > 8 and top == side and top[1] != "0" and _are_codes(top[1:]):
+        if len(top) > 8 and top == side and _are_codes(top[1:]) and number(top[1]):
             both = True  # the corner is a number too
         return header or both, labels or both
     if len(side) == len(top) + 1:
