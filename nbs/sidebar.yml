@@ -118,6 +118,7 @@ website:
               - library/data/freesurfer/measures.ipynb
               - library/data/freesurfer/stats.ipynb
               - library/data/freesurfer/features.ipynb
+              - library/data/freesurfer/identifiers.ipynb
               - library/data/freesurfer/layouts.ipynb
               - library/data/freesurfer/long.ipynb
               - library/data/freesurfer/directory.ipynb

@@ -71,7 +71,12 @@ def predict(
     model = read_model(folder)
     reading: dict[str, Any] = {"regions": model.nodes and pd.DataFrame({"name": model.nodes})}
     reading |= (model.reading or {}) | {k: v for k, v in changes.items() if v is not None}
-    cohort = read_cohort(files, **reading)
+    try:
+        cohort = read_cohort(files, **reading)
+    except ValueError:
+        if changes.get("id_column") or not reading.pop("id_column", None):
+            raise
+        cohort = read_cohort(files, **reading)  # the new tables have their ids in another column
     known = map(plain, cohort.describing(model.needs).participants.columns)
     if changes.get("participants") is None and set(map(plain, model.needs)) - set(known):
         raise ValueError(f"The model needs {', '.join(model.needs)}; give --participants.")

@@ -73,16 +73,19 @@ class Cohort:
         return column
 
     def describing(self, names: Iterable[object]) -> "Cohort":
-        """The cohort in which the columns `names` of a plain table are no longer features."""
+        """The cohort in which the columns `names` of a table are no longer features."""
         wanted = {plain(name) for name in names if isinstance(name, str)}
-        moved = [name for name in self.X if plain(name) in wanted] if self.kind == "table" else []
+        is_table = self.kind in ("table", "freesurfer")
+        moved = [name for name in self.X if plain(name) in wanted] if is_table else []
         if not moved:
             return self
         known = set(map(plain, self.participants.columns))
         people = self.participants.join(self.X[[n for n in moved if plain(n) not in known]])
         note = f"Not features, as they were named as the outcome or a covariate: {listing(moved)}."
         X = self.X.drop(columns=moved)
-        return replace(self, X=X, participants=people, notes=[*self.notes, note])
+        features = None if self.features is None else self.features.drop(moved)
+        notes = [*self.notes, note]
+        return replace(self, X=X, participants=people, features=features, notes=notes)
 
     def subset(self, mask_or_ids: Any) -> "Cohort":
         """The cohort of some subjects, chosen by a boolean for each subject or by their ids."""

@@ -24,7 +24,7 @@ from .connectomes.text import read_array
 from .files import companions, find_files, format_of, is_paths
 from .freesurfer.finding import LAYOUTS as TABLE_LAYOUTS
 from .freesurfer.finding import freesurfer_files
-from .freesurfer.layouts import corner_of
+from .freesurfer.measures import corner_of
 from .freesurfer.reader import freesurfer_cohort
 from .names import listing
 from .options import Options
@@ -47,7 +47,9 @@ def _is_connectome(sheet: Sheet) -> bool | None:
     if any(is_id_name(cell) or corner_of(cell)[1] for cell in header):
         return False
     if 2 * sum(map(is_word, header[1:])) <= len(header[1:]):
-        return len(header) > 1
+        return True if len(header) > 1 or not is_word(header[0]) else None
+    if is_counter(header[1:]) and len(rows) != len(header):
+        return None
     labels = {region_key(cell) for row in body for cell in (*row[:2], row[-1]) if is_word(cell)}
     if labels:
         return len(labels & set(map(region_key, header))) > 1

@@ -23,6 +23,7 @@ class Record:
 
     left_out: dict[str, str] = field(default_factory=dict)  # the reason, by subject
     excluded: set[str] = field(default_factory=set)  # the entries of exclude= that named someone
+    settled: dict[str, str] = field(default_factory=dict)  # inferred options that a model must keep
     named: dict[tuple[str, str], list[object]] = field(default_factory=dict)  # by note and advice
 
     def note(self, sentence: str) -> None:

@@ -173,3 +173,48 @@ def test_a_code_is_refused_when_its_column_is_used(code, role):
     assert evaluate(cs.read_freesurfer(X, people), outliers="keep").n_subjects == 30
     for missing in (code, str(code), [code, 555], {"IQ": code}):
         assert cs.read_freesurfer(X, people, missing=missing).column("iq").count() == 28
+
+
+def numbered_study():
+    """Measurements whose value is their person's number, in another order than the participants."""
+    persons = np.random.default_rng(0).permutation(24) + 1
+    table = pd.DataFrame({"Left-Putamen": persons + 0.5})
+    return table, persons, pd.DataFrame({"who": np.arange(1, 25) + 0.5})
+
+
+@pytest.mark.parametrize("saved", [False, True])
+@pytest.mark.parametrize(
+    ("name", "form"), [("scan", "sub-{:02}".format), ("PATNO", int), ("Proband", int)]
+)
+@pytest.mark.parametrize("numbering", ["index", "No.", "record_id"])
+def test_a_numbering_of_the_rows_never_beats_the_ids(write, saved, name, form, numbering):
+    table, persons, people = numbered_study()
+    table.insert(0, name, list(map(form, persons)))
+    people.insert(0, name, list(map(form, range(1, 25))))
+    if numbering != "index":
+        table.insert(0, numbering, range(1, 25))
+    table = table.drop([0, 4])
+    source = write("t.csv", table.to_csv(index=numbering == "index")) if saved else table
+    cohort = cs.read_freesurfer(source, people)
+    assert len(cohort.X) == 22 and list(cohort.X.iloc[:, 0]) == list(cohort.column("who"))
+
+
+def test_a_record_number_beside_the_ids_of_the_participants(study, write):
+    text = "record_id,bids_id\n1,sub-03\n2,sub-01\n4,sub-02\n"
+    with pytest.raises(ValueError, match="record_id or in bids_id"):
+        cs.read_connectomes(study, write("p.csv", text))
+    saved = pd.DataFrame({"id": [1, 2, 3, 4], "age": [5, 6, 7, 8]}).to_csv()
+    assert list(cs.read_connectomes(study, write("p.csv", saved)).column("age")) == [5, 6, 7, 8]
+
+
+def test_a_join_by_position_that_the_data_contradict(tmp_path, matrices):
+    np.savez(tmp_path / "a.npz", fc=matrices, scanid=[104, 103, 102, 101])
+    with pytest.raises(ValueError, match="scanid shows"):
+        cs.read_connectomes(tmp_path / "a.npz", {"id": [101, 102, 103, 104]})
+
+
+def test_hemispheres_that_were_pasted_in_different_orders(write):
+    text = "lh.aparc.area,lh_insula_area,rh.aparc.area,rh_insula_area\na,901,{},903\nb,902,{},904\n"
+    assert cs.read_freesurfer(write("t.csv", text.format("a", "b"))).X.shape == (2, 2)
+    with pytest.raises(ValueError, match=r"line 2.*is a, but rh\.aparc\.area is b"):
+        cs.read_freesurfer(write("t.csv", text.format("b", "a")))

@@ -11,6 +11,7 @@ from nilearn.connectome import ConnectivityMeasure, sym_matrix_to_vec
 from scipy.io import savemat
 from scipy.spatial.distance import squareform
 from sklearn.covariance import EmpiricalCovariance
+from sklearn.linear_model import Ridge
 
 import connsel as cs
 from connsel.cli.main import main
@@ -214,20 +215,20 @@ def test_an_npz_is_sized_before_it_is_unpacked(tmp_path, monkeypatch):
 def test_a_named_outcome_is_never_a_feature(write, capsys):
     rng = np.random.default_rng(0)
     table = pd.DataFrame(
-        rng.normal(size=(40, 6)), columns=["fa", "md", "srs", "puberty", "rd", "ad"]
+        rng.normal(size=(40, 6)), columns=["fa", "md", "wrat", "puberty", "rd", "ad"]
     )
     path, out = (
         write("t.csv", table.add_prefix("s", axis=0).to_csv(index_label="id")),
         write.folder / "out",
     )
-    flags = "--target srs --confounds puberty --method ridge --permutations 0 --jobs 1"
+    flags = "--target wrat --confounds puberty --method ridge --permutations 0 --jobs 1"
     main(f"run {path} {flags} --out {out}".split())
     result = cs.Result.load(out)
     assert set(result.model.coefficients) == {"fa", "md", "rd", "ad"} and result.scores["q2"] < 0.1
     capsys.readouterr()
     main(f"predict {out} {path}".split())
     assert len(capsys.readouterr().out.splitlines()) == 41
-    assert list(cs.read_freesurfer(path, features="?d,fa").participants) == ["srs", "puberty"]
+    assert list(cs.read_freesurfer(path, features="?d,fa").participants) == ["wrat", "puberty"]
 
 
 def test_a_code_among_the_features():
@@ -294,3 +295,61 @@ def test_the_tables_of_enigma(formats, tmp_path):
     )
     expected = pd.read_csv(folder / "metr1_SubVol.csv", index_col=0)["Ramyg"]
     assert cohort.X["Right-Amygdala_volume"].equals(expected[cohort.X.index])
+
+
+@pytest.mark.parametrize("name", ["ALSFRS_R", "ADI-R", "grip_left", "Right_handed", "wms_total"])
+@pytest.mark.parametrize(
+    ("corner", "region"), [("lh.aparc.area", "lh_insula_area"), ("Measure:volume", "CSF")]
+)
+def test_a_score_with_a_side_in_its_name_is_no_region(corner, region, name):
+    cohort = cs.read_freesurfer(
+        pd.DataFrame({corner: ["a", "b"], region: [900, 800], name: [3, 4]})
+    )
+    assert cohort.X.shape == (2, 1) and list(cohort.participants) == [name]
+
+
+def test_a_melted_table_keeps_its_descriptions_apart(write):
+    wide = pd.DataFrame({"subject": list("abcde"), "dx": [0, 1, 0, 1, 1]})
+    wide[["lh_insula_area", "rh_insula_area"]] = np.arange(900, 910).reshape(5, 2)
+    cohort = read_cohort(write("t.csv", wide.melt("subject").to_csv(index=False)))
+    assert np.array_equal(cohort.X, wide.iloc[:, 2:]) and list(cohort.column("dx")) == [
+        0,
+        1,
+        0,
+        1,
+        1,
+    ]
+
+
+def test_edge_lists_of_numpy_and_networkx(write, sparse):
+    for k, matrix in enumerate(weights := sparse / 7):
+        i, j = np.nonzero(matrix)
+        write(f"text/s{k}.csv", np.c_[i, j, matrix[i, j]])
+        np.save(write.folder / f"s{k}.npy", np.c_[i, j, matrix[i, j]])
+        graph = nx.Graph(
+            [(a, b, {"weight": float(matrix[a, b])}) for a, b in zip(i, j, strict=True)]
+        )
+        nx.write_edgelist(graph, write.folder / f"s{k}.edgelist")
+    for pattern in ("text", "*.npy", "*.edgelist"):
+        X = read_cohort(write.folder / pattern).X
+        assert np.allclose(X, sym_matrix_to_vec(weights, True))
+        assert X.attrs["reading"]["layout"] == "edge-list-from-0"
+
+
+def test_codes_of_regions_that_do_not_rise(matrices):
+    codes = [1001, 2001, 1002, 10, 11]
+    regions = pd.DataFrame({"id": codes, "name": NAMES[:5]})
+    with pytest.raises(ValueError, match="order of its rows or of its codes"):
+        cs.read_connectomes(matrices, regions=regions)
+    cohort = cs.read_connectomes(pd.DataFrame(matrices[0], codes, codes), regions=regions[::-1])
+    assert list(cohort.regions["name"]) == NAMES[:5]
+
+
+def test_a_model_refuses_connectomes_of_another_atlas(write):
+    for k, one in enumerate(np.random.default_rng(0).normal(size=(12, 30, 5))):
+        for atlas in "AB":
+            write(f"sub-{k}_seg-{atlas}_relmat.tsv", np.corrcoef(one.T))
+    train, new = (cs.read_connectomes(write.folder, atlas=atlas) for atlas in "AB")
+    result = cs.evaluate(Ridge(), train, np.arange(12.0), cv=3, permutations=0)
+    with pytest.raises(ValueError, match="A atlas, but X is in the B atlas"):
+        result.model.predict(new)

@@ -112,8 +112,8 @@ def not_square(arrays: Arrays, shape: tuple[int, ...]) -> ValueError:
     end = f"ends at line {arrays.last_line} with" if arrays.last_line else "has"
     return ValueError(
         f"{arrays.where} {end} {shape[0]} rows of {shape[1]} numbers; expected a square matrix. "
-        "Is it cut off, or another kind of file? Time series and flattened matrices can be "
-        "declared with layout=."
+        "Is it cut off, or another kind of file? Time series, edge lists and flattened matrices "
+        "can be declared with layout=."
     )
 
 # %% ../../../nbs/library/data/connectomes/arrays.ipynb #a5286b10

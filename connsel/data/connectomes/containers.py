@@ -64,10 +64,7 @@ def _texts(value: Any) -> list[str]:
     if any(np.size(item) > 1 for item in items):
         return []
     items = [item if np.isscalar(item) or np.size(item) else "" for item in items]
-    return [
-        as_text(item.decode(errors="replace") if isinstance(item, bytes) else item)
-        for item in items
-    ]
+    return list(map(as_text, items))
 
 
 def _label_texts(value: Any) -> list[str]:
@@ -97,7 +94,7 @@ def _subjects(
         for name, field in fields.items()
         if plain(options.id_column) in (plain(name), plain(field))
     ]
-    named += [name for name, field in fields.items() if is_id_name(field)]
+    named += [name for name, field in fields.items() if is_id_name(field.removesuffix("s"))]
     fitting = {name: lists[name] for name in fields if len(lists[name]) == count}
     if named and not fitting.keys() & named and not options.by_position:
         raise ValueError(
@@ -142,6 +139,11 @@ def _from_variables(
         values = np.moveaxis(values.reshape(len(rows), len(columns), -1), 2, 0)
         return Arrays(str(path), values, rows, columns, layout="matrix")
     if not isinstance(values, list):
+        if options.subject_axis is None and len(set(values.shape)) == 3:
+            raise ValueError(
+                f"{path} has {name} of shape {values.shape}, which is no stack of square matrices. "
+                "If it holds time series, say which axis counts the subjects with subject_axis=."
+            )
         values = subjects_first(values, options.subject_axis, str(path))
 
     height, width = values[0].shape

@@ -25,6 +25,7 @@ from ..subjects.scans import Scan, name_files
 # %% ../../../nbs/library/data/connectomes/finding.ipynb #5c00b312
 MATRICES = re.compile(
     r"(relmat|conmat)\.tsv(\.gz)?$|connectivity\.mat$|^fdt_network_matrix$|_matrix_file|^resultsROI_"
+    r"|^ROICorrelation_.*\.txt$"
 )
 SERIES = re.compile(r"(?<![^_])time.?series[^/]*\.(tsv|csv|txt|1D|npy)(\.gz)?$")
 TEXT = (".csv", ".tsv", ".txt", ".dat", ".1d", ".edge", ".edges", ".edgelist", ".xlsx", ".xls", "")
@@ -89,6 +90,12 @@ def find_scans(files: dict[Path, bool], options: Options, record: Record) -> lis
     paths = connectome_files(files, options)
     if any(CONN_ALL.fullmatch(path.name) for path in paths):
         paths = [path for path in paths if not CONN_SUBJECT.fullmatch(path.name)]
+    twins = set(paths)  # DPABI writes each matrix again as Fisher's z
+    paths = [
+        p
+        for p in paths
+        if "FisherZ_" not in p.name or p.with_name(p.name.replace("FisherZ_", "")) not in twins
+    ]
     if not paths:
         raise ValueError(f"None of these files is a matrix: {listing(p.name for p in files)}.")
     if len(paths) < len(files):

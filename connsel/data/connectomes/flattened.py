@@ -7,11 +7,12 @@ __all__ = ['ORDERS', 'SURE_FROM', 'SAMPLED_SUBJECTS', 'SEPARATORS', 'FEWEST_NODE
            'rows_and_ids', 'from_rows', 'named_edges', 'from_named_edges']
 
 # %% ../../../nbs/library/data/connectomes/flattened.ipynb #0ae9d709
-import re
 from collections import Counter
+from collections.abc import Collection
 from math import isqrt
 
 import numpy as np
+import pandas as pd
 
 from ...core.edges import JOIN, count_nodes
 from ...core.kernels import Floats, Ints
@@ -69,8 +70,8 @@ def find_order(rows: Floats) -> tuple[str, bool] | None:
     """The order of flattened rows, and whether they show it; None if their length fits none."""
     if shown := [order for order in ORDERS if _shows(order, rows)]:
         return shown[0], True
-    fitting = [order for order in ("lower-rows", "full-rows") if positions(order, rows.shape[1])]
-    return (fitting[0], False) if fitting and rows.shape[1] > 2 else None
+    fits = rows.shape[1] > 2 and positions("lower-rows", rows.shape[1]) is not None
+    return ("lower-rows", False) if fits else None
 
 # %% ../../../nbs/library/data/connectomes/flattened.ipynb #7a47a933
 def unflatten(rows: Floats, i: Ints, j: Ints, where: str) -> Computed:
@@ -94,7 +95,8 @@ def rows_and_ids(arrays: Arrays) -> tuple[Floats, list[str] | None]:
         return np.array([array.ravel() for array in arrays.values]), arrays.ids
     ids = arrays.ids or arrays.rows
     if ids and not arrays.ids and arrays.layout is None and is_counter(ids):
-        ids = None
+        is_row_names = arrays.last_line and arrays.columns  # in a file, under a blank header
+        ids = None if ids[0] == "0" or is_row_names else ids
     first = rows[:, 0]
     could_be_ids = (first == first.round()).all() and len(set(first)) == len(first)
     if not arrays.rows and could_be_ids and not find_order(rows) and find_order(rows[:, 1:]):
@@ -111,6 +113,8 @@ def from_rows(arrays: Arrays, order: str) -> Stack:
             f"number of nodes in the layout {order}. Is it cut off, or has it other columns too?"
         )
     about = arrays.about if len(rows) > 1 else None
+    if ids is None and arrays.rows and arrays.rows[0] == "1" and len(arrays.rows) == len(rows):
+        about = pd.DataFrame({"row number": range(1, len(rows) + 1)})  # to check the join with
     return Stack(unflatten(rows, *pairs, arrays.where), None, ids, about)
 
 # %% ../../../nbs/library/data/connectomes/flattened.ipynb #475583d0
@@ -118,12 +122,17 @@ SEPARATORS = (JOIN, "--", "<->", "_to_", " to ", "__", " - ", "~", "|", ":", "-"
 FEWEST_NODES = 4
 
 
+def _is_a_network(pairs: Collection[list[str]]) -> bool:
+    """Whether some node is at either end, unlike the L and R of labels such as `L -- insula`."""
+    return len(pairs) == 1 or bool({a for a, _ in pairs} & {b for _, b in pairs})
+
+
 def named_edges(names: list[str]) -> dict[int, list[str]]:
     """The two nodes of each column that is named as an edge, by position."""
     for separator in SEPARATORS:
         pairs = {k: name.split(separator) for k, name in enumerate(names)}
         pairs = {k: pair for k, pair in pairs.items() if len(pair) == 2 and all(pair)}
-        if separator == JOIN and pairs:
+        if separator == JOIN and pairs and _is_a_network(pairs.values()):
             return pairs
         counts = Counter(node for pair in pairs.values() for node in pair)
         pairs = {k: pair for k, pair in pairs.items() if min(map(counts.__getitem__, pair)) > 2}
@@ -134,12 +143,19 @@ def named_edges(names: list[str]) -> dict[int, list[str]]:
     return {}
 
 # %% ../../../nbs/library/data/connectomes/flattened.ipynb #9019a067
+def _nodes_in_order(pairs: list[list[str]]) -> list[str]:
+    """The nodes as they first appear; in a lower triangle, each pair names the later one first."""
+    is_lower = len(pairs) > 1 and pairs[0][1] in pairs[1][1:] and pairs[0][0] != pairs[0][1]
+    is_lower |= len(pairs) > 1 and pairs[0][0] == pairs[0][1] == pairs[1][1]
+    return list(
+        dict.fromkeys(node for pair in pairs for node in (pair[::-1] if is_lower else pair))
+    )
+
+
 def from_named_edges(table: Table, options: Options, record: Record) -> Stack:
     """The matrices of a table with a row for each scan and a named column for each edge."""
     pairs, names = named_edges(table.names), table.names
-    nodes = list(dict.fromkeys(node for pair in pairs.values() for node in pair))
-    if all(re.fullmatch(r"\d+", node) for node in nodes):
-        nodes.sort(key=int)
+    nodes = _nodes_in_order(list(pairs.values()))
     place = {node: k for k, node in enumerate(nodes)}
     i, j = np.array([[place[node] for node in pair] for pair in pairs.values()]).T
 

@@ -18,7 +18,7 @@ from ..names import listing
 from ..options import Options
 from ..record import Record
 from ..region_names import region_key
-from ..tables.numbers import is_counter
+from ..tables.numbers import as_text, is_counter
 from ..tables.regions import read_regions, region_table
 
 # %% ../../../nbs/library/data/connectomes/nodes.ipynb #eaa8ab4c
@@ -31,10 +31,13 @@ def fit_regions(
     if source is None:
         return own
     regions = read_regions(source, n_nodes, options, record)
+    codes, was_sorted = regions.attrs.pop("codes"), regions.attrs.pop("was_sorted")
     where = source if isinstance(source, str | os.PathLike) else "regions"
     if labels:
         place = {region_key(name): k for k, name in enumerate(regions["name"])}
         place |= {name: k for k, name in enumerate(regions["name"])}
+        if all(map(str.isdecimal, labels)):
+            place |= {as_text(code): k for k, code in enumerate(codes)}
         rows = [place.get(name, place.get(region_key(name), -1)) for name in own["name"]]
         if -1 not in rows and len(set(rows)) == n_nodes:
             return regions.iloc[rows].reset_index(drop=True)
@@ -45,6 +48,12 @@ def fit_regions(
         raise ValueError(
             f"{where} describes {len(regions)} regions ({listing(regions['name'], 2)}), but the "
             f"matrices have {n_nodes} nodes. regions= needs one line for each node."
+        )
+    if was_sorted and not is_counter(codes):
+        raise ValueError(
+            f"The codes in {where} have gaps and do not rise, so the nodes could be in the order "
+            "of its rows or of its codes. Put the rows in the order of the nodes, and delete the "
+            "column of codes."
         )
     if labels:
         record.note(f"The names in {where} are not the matrices' labels, so it was taken in order.")

@@ -17,7 +17,7 @@ import pandas as pd
 from ...core.edges import edge_names
 from ..cohort import Cohort
 from .arrays import Arrays, Stack
-from .edge_lists import EdgeList, find_nodes, from_edge_list
+from .edge_lists import EDGE_LISTS, EdgeList, find_nodes, from_edge_list
 from .finding import find_scans, is_numbered_by_conn
 from connsel.data.connectomes.layouts import (
     Loaded,
@@ -33,7 +33,12 @@ from ..files import companions, find_files, is_paths
 from ..options import Options, Several
 from ..record import Record
 from ..subjects.assembly import Measured, assemble, not_excluded, note_missing
-from ..subjects.entities import check_entities, labels_in_paths, mark_runs
+from connsel.data.subjects.entities import (
+    atlas_in_names,
+    check_entities,
+    labels_in_paths,
+    mark_runs,
+)
 from ..subjects.linking import counters_are_no_ids, read_participants
 from ..subjects.scans import Scan, name_scan
 from ..tables.numbers import as_text
@@ -78,16 +83,18 @@ def _stacks(
     n_regions = len(names) if names else None
     layout = find_layout(list(loaded.values()), len(parts) == 1, n_regions, options, record)
     convert, nodes = converter(layout, options, record), []
-    if layout == "edge-list":
+    if layout in EDGE_LISTS:
         loaded = {k: loaded.get(k) or load() for k, (_, load) in enumerate(parts)}
         nodes = find_nodes(
-            [one for one in loaded.values() if isinstance(one, EdgeList)], names, record
+            [one for one in loaded.values() if isinstance(one, EdgeList)], names, layout, record
         )
+        if nodes[:1] == ["0"]:  # one new subject might not show it
+            record.settled["layout"] = "edge-list-from-0"
         record.note("The files were read as edge lists. An edge that is not listed is 0.")
 
     for k, (scan, load) in enumerate(parts):
         one = loaded.pop(k) if k in loaded else load()
-        if isinstance(one, EdgeList) != (layout == "edge-list"):
+        if isinstance(one, EdgeList) != (layout in EDGE_LISTS):
             raise ValueError(
                 f"Some files are edge lists and others are not; {scan.origin} is unlike most. "
                 "Choose with a pattern, or say what they all are with layout=."
@@ -154,7 +161,7 @@ def connectome_cohort(source: Any, participants: Any, regions: Any, options: Opt
 
     nodes = list(table["name"])
     X = pd.DataFrame(values, subjects.index, edge_names(nodes), copy=False)
-    X.attrs["reading"] = options.stored()
+    X.attrs = {"reading": options.stored() | record.settled, "atlas": atlas_in_names(files)}
     note_missing(X, partial(missing_places, nodes=nodes, edges=X.columns), record)
     return Cohort(X, subjects, table, "connectome", notes=record.notes, excluded=record.table())
 
@@ -209,7 +216,8 @@ def read_connectomes(
     event : str, optional
         Which rows to use, if `participants` has one for each visit.
     layout : str, optional
-        "matrix", "edge-list"; "timeseries", "time-by-regions", "regions-by-time"; or "rows",
+        "matrix"; "edge-list", also with "-from-0" or "-from-1";
+        "timeseries", "time-by-regions", "regions-by-time"; or "rows",
         "full-rows", "lower-rows" or "upper-rows", the last two also with "-with-diagonal".
     connectivity : {"correlation", "partial", "covariance"}, optional
         The edges of time series; Pearson's correlation by default.

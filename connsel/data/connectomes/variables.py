@@ -49,6 +49,8 @@ def _load_numpy(path: Path) -> dict[str, Any]:
 # %% ../../../nbs/library/data/connectomes/variables.ipynb #2dc734c8
 def _flatten(variables: dict[str, Any], path: Path, prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in variables.items():
+        if name.startswith("__"):
+            continue
         if isinstance(value, np.ndarray) and value.dtype == object:
             value = list(value.ravel())
         if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
@@ -57,7 +59,7 @@ def _flatten(variables: dict[str, Any], path: Path, prefix: str = "") -> Iterato
             yield from _flatten(value, path, f"{prefix}{name}.")
         elif isinstance(value, list):
             yield prefix + name, [_dense(item, path) for item in value]
-        elif not name.startswith("__"):
+        else:
             yield prefix + name, _dense(value, path)
 
 

@@ -15,7 +15,7 @@ from functools import partial
 from http import HTTPStatus
 from importlib.resources import files
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import pooch
 import requests
@@ -142,7 +142,9 @@ HOST = "https://raw.githubusercontent.com"
 def fetch_files(name: str) -> list[Path]:
     """The files of a public cohort in the cache, downloaded if they are absent or damaged."""
     cache = Path(os.environ.get("CONNSEL_DATA") or pooch.os_cache("connsel")).expanduser()
-    base = (os.environ.get("CONNSEL_MIRROR") or HOST).removeprefix("file://").rstrip("/")
+    base = (os.environ.get("CONNSEL_MIRROR") or HOST).rstrip("/")
+    if base.startswith("file://"):
+        base = unquote(base.removeprefix("file://"))
     checksums = registry(name)
     needed = [
         file

@@ -18,8 +18,9 @@ from ..options import Options, as_list
 
 # %% ../../../nbs/library/data/freesurfer/features.ipynb #0fe8b4f2
 DESCRIBES = re.compile(
-    r"\b(age|sex|gender|dx|diagnosis|group|label|class|status|target|outcome|score|site|scanner"
-    r"|[fvp]?s?iq|education|handedness|family|bmi|motion|mean ?fd|id)\b|^y$"
+    r"\b(age|sex|gender|dx\w*|diagnosis|group|label|class|status|target|outcome|score|site|scanner"
+    r"|[fvp]?s?iq|education|handedness|family|bmi|motion|mean ?fd|id"
+    r"|apoe|mmse|moca|cdr\w*|adas|ados|adi|panss|updrs|edss|bdi|hamd)\b|^y$"
 )
 FAMILY = 10  # columns
 

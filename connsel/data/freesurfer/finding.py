@@ -17,9 +17,9 @@ import pandas as pd
 
 from ..files import format_of, is_paths
 from .directory import stats_pieces
-from .layouts import Piece, corner_of, is_transposed, read_wide, transposed
+from .layouts import Piece, is_transposed, read_wide, transposed
 from .long import read_long, region_column
-from .measures import DESTRIEUX, ETIV
+from .measures import DESTRIEUX, ETIV, corner_of
 from .stats import ATLASES, STATS_NAME, atlas_of, is_stats
 from ..names import listing, natural, plain
 from ..options import Options
@@ -56,15 +56,13 @@ def freesurfer_files(files: dict[Path, bool]) -> tuple[list[Path], list[Path]]:
 LAYOUTS = ("wide", "long", "transposed", "plain")
 
 
-def read_piece(
-    table: Table, of_people: list[str] | None, options: Options, record: Record
-) -> Piece:
+def read_piece(table: Table, people: list[Table], options: Options, record: Record) -> Piece:
     """The scans and numbers in a table of any layout."""
     if table.frame.empty:
         raise ValueError(f"{table.where} is empty.")
     if options.layout in (None, "long"):
         if (region := region_column(table, options)) is not None:
-            return read_long(table, region, options, record)
+            return read_long(table, region, people, options, record)
         if options.layout == "long":
             raise ValueError(f"{table.where} needs a column called region, to be a long table.")
     if options.layout == "transposed" or (options.layout is None and is_transposed(table)):
@@ -76,7 +74,7 @@ def read_piece(
         raise ValueError(
             f"{table.where} begins with {listing(table.names, 3)}; expected a header of names."
         )
-    return read_wide(table, of_people, options, record)
+    return read_wide(table, people, options, record)
 
 
 def _tables(path: Path, options: Options, record: Record) -> list[Table]:
@@ -103,8 +101,10 @@ def _measured(
         was_named = table.path is None or (files[table.path] and table.path not in paths)
         if k in kept:
             if piece.is_plain and table.path is not None and paths.count(table.path) > 1:
-                titles = [read[j][0].title for j in kept if read[j][0].path == table.path]
-                raise several_sheets(table.path, titles)
+                sheets = [read[j] for j in kept if read[j][0].path == table.path]
+                sheets.sort(key=lambda sheet: -len(sheet[1].columns))
+                titles = [sheet.title for sheet, _ in sheets]
+                raise several_sheets(table.path, titles, "hold the brain measurements")
         elif kept and was_named and _has_features(piece):
             raise ValueError(
                 f"{table.where} has no FreeSurfer measures, unlike the other files. "
@@ -136,12 +136,12 @@ def _table_scans(piece: Piece, own: Scan, options: Options) -> list[Scan]:
 def table_pieces(
     tables: list[Table],
     files: dict[Path, bool],
-    of_people: list[str] | None,
+    people: list[Table],
     options: Options,
     record: Record,
 ) -> list[tuple[Piece, list[Scan]]]:
     """The pieces of those tables that hold measurements, each with its scans."""
-    read = [(table, read_piece(table, of_people, options, record)) for table in tables]
+    read = [(table, read_piece(table, people, options, record)) for table in tables]
     read = [read[k] for k in _measured(read, files, record)]
     paths = list(dict.fromkeys(table.path for table, _ in read if table.path))
     owners = dict(zip(paths, name_files(paths, options), strict=True))
@@ -202,7 +202,7 @@ def _only(piece: Piece, atlases: set[str]) -> Piece:
 def read_pieces(
     source: Any,
     files: dict[Path, bool],
-    of_people: list[str] | None,
+    people: list[Table],
     options: Options,
     record: Record,
 ) -> list[tuple[Piece, list[Scan]]]:
@@ -223,7 +223,7 @@ def read_pieces(
     if files and not stats:
         record.name("Passed over", sorted(path.name for path in files.keys() - set(paths)))
 
-    pieces = table_pieces(tables, files, of_people, options, record) if tables else []
+    pieces = table_pieces(tables, files, people, options, record) if tables else []
     are_named = not files or any(files.values())
     present = {atlas_of(path.name) for path in stats} | {piece.atlas for piece, _ in pieces}
     atlases = choose_atlases(present, are_named, options, record)

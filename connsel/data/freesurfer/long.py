@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ..files import check_size
-from .features import is_asked_for
+from .features import is_asked_for, plain_features
 from .layouts import Piece, find_times, measurements
 from .measures import ETIV, MEASURES, NO_REGION, column_name
 from ..names import listing, plain
@@ -103,7 +103,9 @@ def _feature_names(rows: pd.DataFrame, held: str) -> list[str]:
     return [names[key] for key in keys]
 
 # %% ../../../nbs/library/data/freesurfer/long.ipynb #63fb829a
-def read_long(table: Table, region: int, options: Options, record: Record) -> Piece:
+def read_long(
+    table: Table, region: int, people: list[Table], options: Options, record: Record
+) -> Piece:
     """The piece in a long table, whose regions are in the column at position `region`."""
     who, when = _scan_columns(table, options)
     side, measure = (next(iter(_named(table, each)), None) for each in (HEMISPHERE, MEASURE))
@@ -133,7 +135,15 @@ def read_long(table: Table, region: int, options: Options, record: Record) -> Pi
     values[cells["scan"], positions] = cells["value"]
     described = table.frame.iloc[:, constant].replace("", None).groupby(scan).first()
     about = typed_columns(described, table.decimal, options, record)
+    of_people = [name for each in people for name in each.names]
+    features = np.array(plain_features(list(columns), of_people), bool) | (
+        options.features is not None
+    )
+    features |= np.array([column_name(name) is not None for name in columns], bool)
+    about[columns[~features]] = values[:, ~features]
+    values, columns = values[:, features], columns[features]
     ids = None if who is None else list(first["id"])
+    times, id_name = list(first["time"]), "" if who is None else table.names[who]
     return Piece(
-        table.where, ids, list(first["time"]), list(first.index), list(columns), values, about
+        table.where, ids, times, list(first.index), list(columns), values, about, id_name=id_name
     )

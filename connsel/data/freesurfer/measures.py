@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['DESTRIEUX', 'DESIKAN', 'ASEG', 'ENIGMA', 'SYNTHSEG', 'CORTEX', 'STRUCTURES', 'MEASURES', 'MEASURED', 'ETIV',
-           'NO_REGION', 'HEAD_SIZE', 'WHOLE_BRAIN', 'column_name', 'cannot_be_zero', 'describe_columns']
+           'NO_REGION', 'HEAD_SIZE', 'WHOLE_BRAIN', 'CORNER', 'column_name', 'corner_of', 'cannot_be_zero',
+           'describe_columns']
 
 # %% ../../../nbs/library/data/freesurfer/measures.ipynb #c0d5dff7
 import re
@@ -109,16 +110,28 @@ def column_name(name: str, hemisphere: str = "", measure: str = "") -> str | Non
         return NO_REGION
     if key not in STRUCTURES and (measured := MEASURED.fullmatch(name)):
         name, measure = measured[1], MEASURES[measured[2].casefold()]
-    if structure := STRUCTURES.get(region_key(name)):
-        return f"{structure}_{measure or 'volume'}"
-
     side, rest = split_side(name)
+    if not name.endswith(rest):  # no table of FreeSurfer's has the side last, but ADI-R has
+        return None
+    if structure := STRUCTURES.get(region_key(name)):
+        return f"{structure}_{'volume' if hemisphere or not measure else measure}"
+
     region = CORTEX.get(region_key(rest))
     if region and name.casefold().startswith("ctx") and measure in ("", "volume"):
         return f"ctx-{side}-{region}_volume"  # counted in voxels, unlike the surface's volume
-    if measure and (side or (region and hemisphere)):
+    is_a_region = region or not hemisphere or name.startswith(("lh", "rh"))
+    if measure and (side or (region and hemisphere)) and is_a_region:
         return f"{side or hemisphere}_{region or rest.replace('&', '_and_')}_{measure}"
     return None
+
+# %% ../../../nbs/library/data/freesurfer/measures.ipynb #124d89f4
+CORNER = re.compile(r"(?:([lr]h)\..+\.|measure[:.])(\w+)")
+
+
+def corner_of(cell: str) -> tuple[str, str]:
+    """The hemisphere and the measure in a corner cell; blanks for any other cell."""
+    found = CORNER.fullmatch(cell.casefold())
+    return (found[1] or "", MEASURES.get(found[2], found[2])) if found else ("", "")
 
 # %% ../../../nbs/library/data/freesurfer/measures.ipynb #8e7ae879
 def cannot_be_zero(column: str) -> bool:

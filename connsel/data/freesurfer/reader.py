@@ -20,12 +20,13 @@ from .finding import read_pieces
 from .gaps import blank_missing
 from .measures import ETIV, describe_columns
 from .merging import Merged, Part, merge
-from ..names import listing
+from ..names import listing, plain
 from ..options import Options, Several
 from ..record import Record
 from ..region_names import region_key
 from ..subjects.assembly import Measured, assemble, note_missing
 from ..subjects.linking import counters_are_no_ids, read_participants
+from ..tables.reader import Table
 from ..tables.regions import read_regions
 
 # %% ../../../nbs/library/data/freesurfer/reader.ipynb #ff852aa2
@@ -95,6 +96,22 @@ def _located(table: pd.DataFrame, regions: Any, options: Options, record: Record
     return found.assign(name=table["name"], cluster=cluster)
 
 # %% ../../../nbs/library/data/freesurfer/reader.ipynb #f2b7c36f
+def _for_the_join(parts: list[Part], people: list[Table], options: Options) -> Options:
+    """The options, without an `id_column` that has served the measurements alone."""
+    if options.event is not None and not people:
+        raise ValueError(
+            "event= picks rows of the participants. A time point of the scans is pre=."
+        )
+    wanted = plain(options.id_column)
+    if options.id_column is None or any(wanted in map(plain, table.names) for table in people):
+        return options
+    if any(plain(piece.id_name) == wanted for piece, _ in parts):
+        return replace(options, id_column=None)
+    if not people and any(piece.lines for piece, _ in parts):
+        raise ValueError(f"{parts[0][0].where} has no column {options.id_column!r} (id_column=).")
+    return options
+
+
 def freesurfer_cohort(source: Any, participants: Any, regions: Any, options: Options) -> Cohort:
     """`read_freesurfer`, with its options gathered."""
     record, files = Record(), dict[Path, bool]()
@@ -104,8 +121,7 @@ def freesurfer_cohort(source: Any, participants: Any, regions: Any, options: Opt
         {path.resolve() for path in companions(participants)} & set(map(Path.resolve, files))
     )
     people = [] if is_shared else read_participants(participants, options, record)
-    of_people = [name for table in people for name in table.names] if people else None
-    parts = read_pieces(source, files, of_people, options, record)
+    parts = read_pieces(source, files, people, options, record)
     if is_shared and files:
         taken = [piece.where.removesuffix(" (transposed)") for piece, _ in parts]
         people = read_participants(list(files), options, record, taken)
@@ -114,6 +130,7 @@ def freesurfer_cohort(source: Any, participants: Any, regions: Any, options: Opt
         raise ValueError(f"{parts[0][0].where} is a plain table, to which regions= does not apply.")
     declared = {piece.atlas for piece, _ in parts if set(piece.columns) - {ETIV}} - {"", "aseg"}
 
+    options = _for_the_join(parts, people, options)
     parts, by_position = _with_ids(parts, bool(files and people), options)
     measured, columns = _measured(merge(parts, options, record), is_plain, options, record)
     del parts  # a large table is not held a third time

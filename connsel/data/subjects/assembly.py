@@ -22,6 +22,7 @@ from .linking import Link, link_by_id, link_by_position
 from .participants import participants_of
 from .scans import Scan
 from .visits import Rows, choose_scans, gather, refuse_copies
+from ..tables.numbers import as_text
 from ..tables.reader import Table
 
 # %% ../../../nbs/library/data/subjects/assembly.ipynb #da548b36
@@ -70,11 +71,29 @@ def _check_exclusions(others: list[str], options: Options, record: Record) -> No
     record.name("Excluded as asked", as_list(options.exclude))
 
 # %% ../../../nbs/library/data/subjects/assembly.ipynb #022ed8da
+def _check_order(about: pd.DataFrame, link: Link) -> None:
+    """Refuse a join by position if the scans have the participants' values in another order."""
+    theirs = {plain(name): link.table.texts(k) for k, name in enumerate(link.table.names)}
+    for name, column in about.items():
+        own = [key(as_text(cell)) for cell in column]
+        for cells in [theirs.get(plain(name), []), link.row_ids if link.column is not None else []]:
+            other = list(map(key, cells))
+            if own != other and sorted(own) == sorted(other):
+                raise ValueError(
+                    f"The scans have no ids, and their {name} shows that they may be in another "
+                    "order than the participants. If those are the ids, call them id in both. If "
+                    "the order is right, give by_position=True."
+                )
+
+
 def _link(
     names: list[str], measured: Measured, people: list[Table], options: Options, record: Record
 ) -> Link:
     if measured.by_position:
-        return link_by_position(names, people, options, record)
+        link = link_by_position(names, people, options, record)
+        if not options.by_position:
+            _check_order(measured.about, link)
+        return link
     try:
         return link_by_id(list(dict.fromkeys([*names, *record.left_out])), people, options, record)
     except ValueError:

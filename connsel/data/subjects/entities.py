@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['ATLAS', 'QUANTITY', 'REPEAT', 'CIRCUMSTANCE', 'ENTITY', 'ABSENT', 'MOST_GROUPS', 'entities_of', 'choose_files',
-           'check_entities', 'mark_runs', 'labels_in_paths']
+           'check_entities', 'atlas_in_names', 'mark_runs', 'labels_in_paths']
 
 # %% ../../../nbs/library/data/subjects/entities.ipynb #14285953
 import os
@@ -86,6 +86,12 @@ def check_entities(scans: list[Scan], record: Record) -> dict[str, dict[str, str
         advice = f"It is a column of the participants; entities= keeps one {name}."
         record.name(f"The subjects differ in {name}, and were read together", groups, advice)
     return differing
+
+# %% ../../../nbs/library/data/subjects/entities.ipynb #5b822e33
+def atlas_in_names(scans: list[Scan]) -> str | None:
+    """The atlas that the names of the files declare, if they do."""
+    found = entities_of(scans[0].origin) if scans else {}
+    return next((found[name] for name in ATLAS if name in found), None)
 
 # %% ../../../nbs/library/data/subjects/entities.ipynb #1d76b85c
 def mark_runs(scans: list[Scan], record: Record) -> list[Scan]:

@@ -60,7 +60,7 @@ def read_participants(
     return [_stacked([table for tables in files for table in tables])] if files else []
 
 # %% ../../../nbs/library/data/subjects/linking.ipynb #68fa1fb0
-NEVER_IDS = re.compile(rf"{UNNAMED}\d+|#|X|index|row|age", re.IGNORECASE)
+NEVER_IDS = re.compile(rf"{UNNAMED}\d+|#|X|index|row|no\.?|age", re.IGNORECASE)
 SAMPLED_ROWS = 20
 
 
@@ -105,14 +105,18 @@ def _refuse_rivals(
     names: list[str], table: Table, best: int, match: Match, rivals: Iterable[int], options: Options
 ) -> None:
     for k in rivals:
-        rival = None if k == best else _try(names, table, k, options)
+        is_varied = len(set(table.texts(k))) > RIVAL_SHARE * len(match.ids)
+        if k == best or not is_varied or NEVER_IDS.fullmatch(table.names[k]):
+            continue
+        rival = _try(names, table, k, options)
         if isinstance(rival, Match) and len(rival.ids) > RIVAL_SHARE * len(match.ids):
             same_row = set(zip(table.texts(best), table.texts(k), strict=True))
             shared = match.ids.keys() & rival.ids.keys()
             if any((match.ids[name], rival.ids[name]) not in same_row for name in shared):
                 raise AmbiguousIds(
                     f"{table.where}: the ids could be in {table.names[best]} or in "
-                    f'{table.names[k]}. Choose one, as in id_column="{table.names[k]}".'
+                    f"{table.names[k]}, which give the scans to different people. Choose with "
+                    "id_column=."
                 )
 
 # %% ../../../nbs/library/data/subjects/linking.ipynb #75875c85
@@ -130,7 +134,7 @@ def _best_column(names: list[str], table: Table, options: Options) -> tuple[int,
             may_be_rows = tier is not tiers[0] and is_counter(ids)
             matches_few = 2 * len(matches[best].ids) <= min(len(names), len(set(ids)))
             everywhere = options.id_column is None and (may_be_rows or matches_few)
-            rivals = range(len(table.names)) if everywhere else tier
+            rivals = range(len(table.names)) if everywhere else [k for own in tiers for k in own]
             _refuse_rivals(names, table, best, matches[best], rivals, options)
             return best, matches[best]
         for error in filter(None, tried.values()):

@@ -119,10 +119,9 @@ class Match(NamedTuple):
 def _strict_match(names: Sequence[str], ids: Sequence[str]) -> Match | None:
     whole_names, whole_ids = {name: name for name in names}, {id: id for id in ids}
     if pairs := _pairs(whole_names, whole_ids):
-        doubtful = [(own, their) for own, their in pairs if len(own) > 1 or len(their) > 1]
-        if doubtful and all(set(own) & set(their) for own, their in doubtful):
-            return Match({name: name for name in names if name in whole_ids}, "their exact text")
-        return Match(_one_to_one(pairs), "the whole id")
+        exact = {name: name for name in names if name in whole_ids}
+        rest = [pair for pair in pairs if exact.keys().isdisjoint(pair[0])]
+        return Match(exact | _one_to_one(rest), "the whole id")
     shorts = dict(zip(names, shorten(names), strict=True))
     for view in without_shared(names):
         if pairs := _pairs(view, whole_ids):

@@ -10,6 +10,7 @@ __all__ = ['GENOTYPE', 'EXACT_DIGITS', 'FEWEST_NUMBERS', 'MOSTLY', 'MOST_CODES',
 import re
 from collections import Counter
 from collections.abc import Sequence
+from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -46,7 +47,7 @@ def typed(
     """A column as numbers or as words, with NaN where it is missing or holds one of `codes`."""
     if column.dtype.kind in "bmM":
         return column
-    cells = [cell.strip() if isinstance(cell, str) else cell for cell in column]
+    cells = [cell if isinstance(cell, Real) else as_text(cell) for cell in column]
     missing = MISSING | {"n.a", "-9999.0", *map(plain, codes)}
     absent = {cell for cell in set(cells) if plain(as_text(cell)).rstrip(".") in missing}
     cells = ["" if cell in absent else cell for cell in cells]

@@ -50,7 +50,7 @@ def _check_widths(header: list[str], body: Sheet, header_line: int) -> int:
 
 # %% ../../../nbs/library/data/tables/header.ipynb #57ae2271
 def _is_footnote(cells: list[str]) -> bool:
-    return filled(cells) == 1 and " " in cells[0]
+    return filled(cells) == 1 and (len(cells[0].split()) > 2 or ":" in cells[0])
 
 
 def split_header(sheet: Sheet, record: Record) -> tuple[list[str], Sheet]:
@@ -64,6 +64,8 @@ def split_header(sheet: Sheet, record: Record) -> tuple[list[str], Sheet]:
         end -= 1
     skipped = sheet.numbers[:start] + sheet.numbers[end:]
     record.name(f"Lines of {sheet.where} that were taken for titles or footnotes", skipped)
+
+    record.name(f"Rows of {sheet.where} that were commented out", sheet.commented)
 
     body = sheet.take(k for k in range(start + 1, end) if sheet.lines[k] != sheet.lines[start])
     if not len(body):

@@ -30,6 +30,8 @@ def as_text(value: object) -> str:
     """A value as a cell. Spreadsheets hold the id 50002 as 50002.0."""
     if isinstance(value, str):
         return value.strip(INVISIBLE)
+    if isinstance(value, bytes):
+        return value.decode(errors="replace").strip()
     if pd.isna(value) is True:
         return ""
     return str(value).removesuffix(".0")
@@ -109,7 +111,7 @@ def are_words(cells: Iterable[object]) -> bool:
     return 2 * words > len(texts)
 
 # %% ../../../nbs/library/data/tables/numbers.ipynb #0a8652ea
-COUNTER_SPELLING = re.compile(r"^(V|X|Var)|\.0*$")
+COUNTER_SPELLING = re.compile(r"^(Var|V|X)|\.0*$")
 
 
 def is_counter(cells: Iterable[object]) -> bool:

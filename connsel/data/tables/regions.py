@@ -21,7 +21,7 @@ from ..names import listing
 from ..options import Options
 from ..record import Record
 from .columns import typed
-from .numbers import as_text, is_word, to_numbers
+from .numbers import are_words, as_text, is_word, to_numbers
 from connsel.data.tables.reader import (
     STATISTICS_FILES,
     UNNAMED,
@@ -65,6 +65,13 @@ def _roles(header: list[str]) -> dict[str, int]:
 
 def _by_header(table: Table) -> Columns:
     roles = _roles(table.names)
+    for k in range(len(table.names)):  # a label may be a code, beside the name
+        if (
+            "name" in _roles([table.names[k]])
+            and are_words(table.texts(k))
+            and not are_words(table.texts(roles["name"]))
+        ):
+            roles |= {"index": roles.get("index", roles["name"]), "name": k}
     is_index = table.names[:1] in (["id"], [f"{UNNAMED}0"])
     if "name" not in roles and is_index and to_numbers(table.texts(0)) is None:
         roles["name"] = 0
@@ -103,6 +110,8 @@ def _by_position(sheet: Sheet, path: Path) -> Columns:
         names = [" ".join(row[5:]) for row in rows]
         return {"name": names, **dict(zip("xyz", columns, strict=False))}
     layouts = LAYOUTS | ({"tt": "name cluster"} if sheet.delimiter in "\t;" else {})
+    if kinds == "ntn" and len(set(columns[1])) == len(rows):
+        layouts[kinds] = "index name code"  # AAL
     if kinds in layouts and all(len(row) == len(kinds) for row in rows):
         return dict(zip(layouts[kinds].split(), columns, strict=False))
     if kinds.startswith("nt") and 2 * len(set(columns[0])) > len(rows):
@@ -121,6 +130,8 @@ def _from_sheet(sheet: Sheet, path: Path, options: Options, record: Record) -> C
         if len(row) > 2 and any(cell and not is_word(cell) for cell in row):
             break
         roles = _roles(row).keys()
+        if row == ["", "x"]:  # as R writes a vector
+            return {"name": [cells[-1] for cells in sheet.head(len(sheet))[k + 1 :]]}
         if "name" in roles and filled(row) == 1 and not re.search(r"\d", "".join(row)):
             return _by_position(sheet.after(k + 1), path)
         if len(roles) > 1 or (roles & {"name", "cluster"} and sheet.delimiter != " "):
@@ -129,6 +140,8 @@ def _from_sheet(sheet: Sheet, path: Path, options: Options, record: Record) -> C
 
 
 def _columns(source: Any, options: Options, record: Record) -> Columns:
+    if isinstance(source, dict) and all(map(np.isscalar, source.values())):
+        return {"index": list(map(as_text, source)), "name": list(map(as_text, source.values()))}
     if isinstance(source, pd.DataFrame | dict):
         return _by_header(from_memory(source, "The regions table"))
     if not isinstance(source, str | os.PathLike):
@@ -170,6 +183,8 @@ def _in_order(table: pd.DataFrame, n_nodes: int | None, record: Record) -> pd.Da
     index = to_numbers(list(table["index"])) if "index" in table else None
     if index is not None and not np.isnan(index).any() and len(table):
         merged = table.assign(index=index).sort_values("index", kind="stable")
+        if not merged.index.is_monotonic_increasing:
+            record.note("The table of regions was put in the order of its index.")
         repeats = merged["index"].duplicated()
         if len(table) != n_nodes:
             names = merged.get("name", merged["index"])[repeats]
@@ -217,4 +232,6 @@ def read_regions(
             bad = listing(filter(is_word, cells))
             raise ValueError(f"{where}: a coordinate must be a number, not {bad}.")
         regions[["x", "y", "z"]] = np.where(np.isfinite(values), values, np.nan).reshape(-1, 3)
+    regions.attrs["codes"] = list(table.get("index", []))
+    regions.attrs["was_sorted"] = not table.index.is_monotonic_increasing
     return regions

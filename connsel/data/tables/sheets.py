@@ -81,6 +81,7 @@ class Sheet:
     numbers: list[int]  # the line of the file on which each row began
     delimiter: str
     title: str = ""  # of a sheet in a workbook
+    commented: tuple[str, ...] = ()  # the first cell of each comment among the rows
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -163,6 +164,9 @@ def _without_comments(sheet: Sheet) -> Sheet:
     rows = [k for k, line in enumerate(sheet.lines) if not COMMENT.match(line)]
     if rows == [0] and len(sheet) > 1 and sheet.width(0) == sheet.width(1) > 1:
         return sheet  # the ids begin with #
+    if rows and len(rows) < len(sheet) - rows[0]:
+        others = sorted(set(range(rows[0], len(sheet))) - set(rows))
+        sheet = replace(sheet, commented=tuple(sheet.cells(k)[0] for k in others))
     if not rows or rows[0] == 0:
         return sheet.take(rows)
     header = split(sheet.lines[rows[0] - 1].lstrip("# "), sheet.delimiter)

@@ -89,9 +89,9 @@ def read_sheets(
     return [sheet for sheet in free if plain(sheet.title) in wanted] or free
 
 
-def several_sheets(path: object, titles: list[str]) -> ValueError:
+def several_sheets(path: object, titles: list[str], role: str = "be meant") -> ValueError:
     """The error for a workbook of which more than one sheet would do."""
     return ValueError(
-        f"{path} has several sheets that could be meant: {listing(titles, 30)}. "
+        f"{path} has several sheets that could {role}: {listing(titles, 30)}. "
         f'Choose one, as in sheet="{titles[0]}".'
     )
