@@ -168,7 +168,9 @@ def test_a_code_is_refused_when_its_column_is_used(code, role):
     def evaluate(cohort, **options):
         return cs.evaluate(Ridge(), cohort, **use, permutations=0, repeats=1, **options)
 
-    with pytest.raises(ValueError, match=f'iq is {code} for row 4, row 9.*missing="{code}"'):
+    with pytest.raises(
+        ValueError, match=f'iq is {code} for subject row 4, row 9.*missing="{code}"'
+    ):
         evaluate(cs.read_freesurfer(X, people))
     assert evaluate(cs.read_freesurfer(X, people), outliers="keep").n_subjects == 30
     for missing in (code, str(code), [code, 555], {"IQ": code}):

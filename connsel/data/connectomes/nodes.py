@@ -34,7 +34,7 @@ def fit_regions(
     codes, was_sorted = regions.attrs.pop("codes"), regions.attrs.pop("was_sorted")
     where = source if isinstance(source, str | os.PathLike) else "regions"
     if labels:
-        place = {region_key(name): k for k, name in enumerate(regions["name"])}
+        place: dict[object, int] = {region_key(name): k for k, name in enumerate(regions["name"])}
         place |= {name: k for k, name in enumerate(regions["name"])}
         if all(map(str.isdecimal, labels)):
             place |= {as_text(code): k for k, code in enumerate(codes)}

@@ -65,7 +65,7 @@ def describe_codes(column: pd.Series) -> str | None:
     coded = np.isin(values, codes)
     low, high = np.nanmin(values[~coded]), np.nanmax(values[~coded])
     return (
-        f"{column.name} is {' or '.join(map(str, codes))} for {listing(column.index[coded])}, "
-        f"while all others lie from {low:g} to {high:g}. If that stands for a missing value, "
-        f'read the files with missing="{",".join(map(str, codes))}".'
+        f"{column.name} is {' or '.join(map(str, codes))} for subject "
+        f"{listing(column.index[coded])}, while all others lie from {low:g} to {high:g}. If that "
+        f'stands for a missing value, read the files with missing="{",".join(map(str, codes))}".'
     )
