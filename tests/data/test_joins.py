@@ -220,3 +220,21 @@ def test_hemispheres_that_were_pasted_in_different_orders(write):
     assert cs.read_freesurfer(write("t.csv", text.format("a", "b"))).X.shape == (2, 2)
     with pytest.raises(ValueError, match=r"line 2.*is a, but rh\.aparc\.area is b"):
         cs.read_freesurfer(write("t.csv", text.format("b", "a")))
+
+
+def test_ids_of_a_stack_with_a_stranger_among_them(tmp_path, matrices):
+    people = {"id": ["sub-01", "sub-02", "sub-03", "sub-04"]}
+    np.savez(tmp_path / "a.npz", fc=matrices, code=[7, 3, 2, 1])
+    with pytest.raises(ValueError, match="code shows"):
+        cs.read_connectomes(tmp_path / "a.npz", people)
+    cohort = cs.read_connectomes(tmp_path / "a.npz", people, id_column="code")
+    assert cohort.X.iloc[:, 0].to_dict() == {f"sub-0{4 - k}": matrices[k, 1, 0] for k in (1, 2, 3)}
+
+
+def test_counters_that_fit_only_by_chance(matrices, write):
+    people = {"record_id": [1, 2, 3, 4], "ID": ["P03", "P01", "P04", "P02"]}
+    with pytest.raises(ValueError, match="may just count the rows"):
+        cs.read_connectomes({f"S0{k}": m for k, m in enumerate(matrices, 1)}, people)
+    filtered = pd.DataFrame({"Left-Putamen": [4001, 4002, 4003]}, [1, 2, 4])
+    with pytest.raises(ValueError, match="count of its rows"):
+        cs.read_freesurfer(write("t.csv", filtered.to_csv()), {"id": [2, 3, 5]})

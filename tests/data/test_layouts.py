@@ -353,3 +353,35 @@ def test_a_model_refuses_connectomes_of_another_atlas(write):
     result = cs.evaluate(Ridge(), train, np.arange(12.0), cv=3, permutations=0)
     with pytest.raises(ValueError, match="A atlas, but X is in the B atlas"):
         result.model.predict(new)
+
+
+def test_a_diagnosis_is_neither_a_weight_nor_an_edge(write, edges):
+    rows = [
+        (f"s{k}", "a", end, 1 + k % 2) for k, ends in enumerate(["bc", "bd", "cd"]) for end in ends
+    ]
+    cohort = cs.read_connectomes(pd.DataFrame(rows, columns=["subject", "source", "target", "dx"]))
+    assert set(cohort.X.to_numpy().ravel()) == {0, 1} and list(cohort.column("dx")) == [1, 2, 1]
+    table = pd.DataFrame(edges, list("abcd")).add_prefix("e").assign(dx=[1, 2, 1, 2], sex="F")
+    cohort = cs.read_connectomes(write("t.csv", table.to_csv(index_label="subject")))
+    assert np.array_equal(cohort.X, edges) and list(cohort.participants) == ["dx", "sex"]
+
+
+def test_three_numbered_regions_are_no_edge_list(write, matrices, edges):
+    labels = ["ROI1", "ROI2", "ROI3"]
+    text = pd.DataFrame(matrices[0, :3, :3], labels, labels).to_csv()
+    assert np.array_equal(read_cohort(write("a.csv", text)).X, edges[:1, :3])
+
+
+@pytest.mark.parametrize("name", ["sub-02.long.base", "sub-02.long.sub-02", "sub-02_1.long.sub-02"])
+def test_one_longitudinal_run_keeps_its_subject(write, name):
+    for folder, value in {"sub-01": 2.1, "sub-02": 9, name: 2.2}.items():
+        write(f"{folder}/stats/lh.aparc.stats", stats(value))
+    assert cs.read_freesurfer(write.folder).X.iloc[:, 0].to_dict() == {"sub-01": 2.1, "sub-02": 2.2}
+
+
+def test_a_stats_file_that_ends_early(write):
+    whole = stats(2.5) + "cuneus 2.1\nlingual 2.2\n"
+    write("ann/stats/lh.aparc.stats", whole)
+    write("bo/stats/lh.aparc.stats", stats(2.6))
+    with pytest.raises(ValueError, match=r"bo.*ends after 1 regions; expected 3"):
+        cs.read_freesurfer(write.folder)

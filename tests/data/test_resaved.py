@@ -164,3 +164,11 @@ def test_counts_whose_points_may_group_thousands(write):
 
 def test_a_matrix_with_its_header_in_capitals(write):
     check_matrix(write("a.csv", MATRIX.rename(columns=str.upper).to_csv(index=False)))
+
+
+def test_a_scale_with_labels_at_its_ends_stays_numbers(tmp_path):
+    table = pd.DataFrame({"id": IDS, "pain": [0, 3, 9, 4, 5], "dx": [1, 2, 1, 2, 1]})
+    labels = {"pain": {0: "none", 9: "worst"}, "dx": {1: "ASD", 2: "TD"}}
+    pyreadstat.write_sav(table, str(tmp_path / "a.sav"), variable_value_labels=labels)
+    people = cs.read_connectomes(SCANS, tmp_path / "a.sav").participants
+    assert list(people["pain"]) == [0, 3, 9, 4, 5] and list(people["dx"][:2]) == ["ASD", "TD"]

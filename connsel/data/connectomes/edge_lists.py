@@ -23,7 +23,7 @@ from ..record import Record
 from ..region_names import region_key
 from ..subjects.ids import is_id_name, is_time_name
 from ..tables.numbers import are_words, as_text, is_word, to_numbers
-from ..tables.reader import UNNAMED, Table
+from ..tables.reader import UNNAMED, Table, typed_columns
 from ..tables.sheets import Sheet
 
 # %% ../../../nbs/library/data/connectomes/edge_lists.ipynb #91711942
@@ -40,10 +40,11 @@ def end_columns(names: list[str]) -> list[int] | None:
     """The positions of the two columns that are named as the ends of edges, if there are such."""
     bare = [re.sub(r"[\W_]", "", plain(name)) for name in names]
     found = [[k for k, name in enumerate(bare) if pattern.fullmatch(name)] for pattern in ENDS]
-    is_a_matrix = (
-        sum(bool(re.fullmatch(rf"{NODE}(3|c)|k|w", name)) for name in bare) and len(names) > 3
-    )
-    return [own[0] for own in found] if all(found) and not is_a_matrix else None
+    if not all(found):
+        return None
+    stem = bare[found[0][0]][:-1]  # roi1 and roi2 are no ends if there is a roi3
+    is_a_series = bool(stem) and sum(name[:-1] == stem for name in bare) > 2
+    return None if is_a_series else [own[0] for own in found]
 
 
 def are_node_numbers(values: Floats) -> bool:
@@ -72,6 +73,7 @@ class EdgeList(NamedTuple):
 
     where: str
     edges: pd.DataFrame
+    about: pd.DataFrame | None  # a row for each scan
 
 
 def as_table(sheet: Sheet, decimal: str | None) -> Table:
@@ -92,53 +94,70 @@ def as_table(sheet: Sheet, decimal: str | None) -> Table:
     return Table(frame, sheet.where, decimal or ("," if sheet.delimiter == ";" else None))
 
 
-def read_edge_list(table: Table, options: Options) -> EdgeList:
-    """The edges in a table."""
+def _scans(table: Table, options: Options) -> tuple[pd.Series, list[int]]:
+    """The name of each row's scan, which may be blank, and the columns that gave it."""
     names = table.names
     who = [k for k, name in enumerate(names) if name == options.id_column or is_id_name(name)]
     when = [k for k, name in enumerate(names) if is_time_name(name)]
-    rest = [
-        k for k, name in enumerate(names) if k not in who + when and not name.startswith(UNNAMED)
-    ]
-    ends = end_columns(names) or rest[:2]
-    weights = [k for k in rest if k not in ends and not are_words(table.frame.iloc[:50, k])]
-    weights = [k for k in weights if names[k] == options.variable] or weights
-    if len(ends) < 2 or len(weights) > 1:
-        raise ValueError(
-            f"{table.where} should have two columns of nodes and one of weights, but has "
-            f"{listing(names, 12)}. Choose the weights with variable=."
-        )
-    edges = pd.DataFrame(
-        {"source": table.texts(ends[0]), "target": table.texts(ends[1])}, table.frame.index
-    )
-    for end in ("source", "target"):
-        if (numbers := to_numbers(list(edges[end]))) is not None:  # 1.0e+00 is node 1
-            edges[end] = list(map(as_text, numbers.tolist()))
-    edges["weight"] = table.numbers(table.frame.iloc[:, weights[0]], []) if weights else 1.0
-    edges["scan"] = table.texts(who[0]) if who else ""
-    if who and edges["scan"].is_unique:  # Gephi numbers the edges in a column called Id
-        edges["scan"] = ""
+    scans = pd.Series(table.texts(who[0]) if who else "", table.frame.index, dtype=object)
+    if scans.is_unique:  # Gephi numbers the edges in a column called Id
+        scans[:] = ""
     elif who and when:
-        edges["scan"] += [
-            "_ses-" + re.sub(r"^ses-|[\W_]", "", time) for time in table.texts(when[0])
-        ]
+        scans += ["_ses-" + re.sub(r"^ses-|[\W_]", "", time) for time in table.texts(when[0])]
+    return scans, who + when
+
+
+def _weights(table: Table, columns: list[int], options: Options) -> Floats | float:
+    numeric = {table.names[k]: k for k in columns if not are_words(table.frame.iloc[:50, k])}
+    if options.variable not in (None, *numeric) or (len(numeric) > 1 and not options.variable):
+        choices = listing(numeric, 12) or "none"
+        raise ValueError(f"{table.where} has the weights {choices}. Choose one with variable=.")
+    if not numeric:
+        return 1.0
+    return table.numbers(table.frame.iloc[:, numeric[options.variable or min(numeric)]], [])
+
+# %% ../../../nbs/library/data/connectomes/edge_lists.ipynb #6cf3f5aa
+def read_edge_list(table: Table, options: Options, record: Record) -> EdgeList:
+    """The edges in a table."""
+    names, (scans, used) = table.names, _scans(table, options)
+    rest = [k for k, name in enumerate(names) if k not in used and not name.startswith(UNNAMED)]
+    ends = end_columns(names) or rest[:2]
+    if len(ends) < 2:
+        raise ValueError(f"{table.where} needs two columns of nodes, but has {listing(names)}.")
+    others = [k for k in rest if k not in ends]
+    by_scan = table.frame.iloc[:, others].groupby(scans, sort=False)
+    is_constant = (by_scan.nunique().max() <= 1).to_numpy() & scans.any()
+    is_constant &= np.array([names[k] != options.variable for k in others], bool)
+    about = typed_columns(by_scan.first().loc[:, is_constant], table.decimal, options, record)
+    varying = [k for k, constant in zip(others, is_constant, strict=True) if not constant]
+
+    edges = pd.DataFrame({"scan": scans, "weight": _weights(table, varying, options)})
+    for end, k in zip(("source", "target"), ends, strict=True):
+        numbers = to_numbers(table.texts(k))  # 1.0e+00 is node 1
+        edges[end] = table.texts(k) if numbers is None else list(map(as_text, numbers.tolist()))
     for line in edges.index[edges.duplicated(["scan", "source", "target"])][:1]:
-        raise ValueError(f"{table.where}, line {line}: this edge is listed for the second time.")
-    return EdgeList(table.where, edges)
+        raise ValueError(
+            f"{table.where}, line {line}: this edge is listed for the second time. If the list "
+            "holds several tasks or measures, keep the rows of one."
+        )
+    return EdgeList(table.where, edges, about if scans.any() else None)
 
 # %% ../../../nbs/library/data/connectomes/edge_lists.ipynb #e1520b0a
 EDGE_LISTS = {"edge-list": None, "edge-list-from-0": 0, "edge-list-from-1": 1}
 
 
 def find_nodes(
-    lists: list[EdgeList], regions: list[str] | None, layout: str, record: Record
+    lists: list[EdgeList], table: pd.DataFrame | None, layout: str, record: Record
 ) -> list[str]:
     """The nodes of all the lists, in order."""
+    regions = None if table is None else list(table["name"])
     seen = {
         node for one in lists for end in ("source", "target") for node in one.edges[end].unique()
     }
     if seen and all(map(str.isdigit, seen)):
         first, last = min(min(map(int, seen)), 1), max(map(int, seen))
+        if table is not None and table.attrs["codes"][:1] == ["0"] and last < len(table):
+            first = 0
         if (declared := EDGE_LISTS[layout]) is not None:
             if declared > first:
                 raise ValueError("The edge lists have a node 0, so layout= cannot count from 1.")
@@ -177,5 +196,8 @@ def from_edge_list(one: EdgeList, nodes: list[str]) -> Stack:
     scans = dict(list(one.edges.groupby("scan", sort=False))) or {"": one.edges}
     ids = list(map(as_text, scans))
     return Stack(
-        Computed(list(scans.values()), matrix_of, len(nodes)), nodes, ids if any(ids) else None
+        Computed(list(scans.values()), matrix_of, len(nodes)),
+        nodes,
+        ids if any(ids) else None,
+        one.about,
     )

@@ -44,6 +44,7 @@ def _candidates(files: dict[Path, bool], options: Options) -> list[Path]:
     ]
     if options.connectivity or options.layout in ("timeseries", *ORIENTATIONS):
         kinds.reverse()
+        cifti = [path for path in cifti if ".ptseries." in path.name]
     cifti = [path for path in cifti if ".pconn." in path.name] or cifti
     named = [path for path, named in files.items() if named and not NEVER.search(path.name)]
     return named + (kinds[0] or kinds[1] or found + cifti)

@@ -4,11 +4,12 @@
 
 # %% auto #0
 __all__ = ['ORDERS', 'SURE_FROM', 'SAMPLED_SUBJECTS', 'SEPARATORS', 'FEWEST_NODES', 'positions', 'find_order', 'unflatten',
-           'rows_and_ids', 'from_rows', 'named_edges', 'from_named_edges']
+           'rows_and_ids', 'from_rows', 'rows_of_table', 'named_edges', 'from_named_edges']
 
 # %% ../../../nbs/library/data/connectomes/flattened.ipynb #0ae9d709
 from collections import Counter
 from collections.abc import Collection
+from itertools import compress
 from math import isqrt
 
 import numpy as np
@@ -18,10 +19,12 @@ from ...core.edges import JOIN, count_nodes
 from ...core.kernels import Floats, Ints
 from .arrays import Arrays, Computed, Stack
 from ..files import check_size
+from ..freesurfer.features import plain_features
+from ..names import listing
 from ..options import Options
 from ..record import Record
 from ..subjects.ids import is_id_name
-from ..tables.numbers import as_text, is_counter
+from ..tables.numbers import are_words, as_text, is_counter
 from ..tables.reader import UNNAMED, Table, typed_columns
 
 # %% ../../../nbs/library/data/connectomes/flattened.ipynb #9c150a2b
@@ -53,7 +56,7 @@ SAMPLED_SUBJECTS = 50
 
 def _shows(order: str, rows: Floats) -> bool:
     """Whether the values bear the mark of an order."""
-    if (pairs := positions(order, rows.shape[1])) is None:
+    if not rows.size or (pairs := positions(order, rows.shape[1])) is None:
         return False
     i, j = pairs
     rows, n_nodes = rows[:SAMPLED_SUBJECTS], i.max() + 1
@@ -91,7 +94,7 @@ def unflatten(rows: Floats, i: Ints, j: Ints, where: str) -> Computed:
 def rows_and_ids(arrays: Arrays) -> tuple[Floats, list[str] | None]:
     """The flattened matrices in some arrays, and their ids if they have any."""
     rows = arrays.values[0]
-    if min(rows.shape) == 1:
+    if min(rows.shape) == 1 and arrays.layout is None:
         return np.array([array.ravel() for array in arrays.values]), arrays.ids
     ids = arrays.ids or arrays.rows
     if ids and not arrays.ids and arrays.layout is None and is_counter(ids):
@@ -116,6 +119,25 @@ def from_rows(arrays: Arrays, order: str) -> Stack:
     if ids is None and arrays.rows and arrays.rows[0] == "1" and len(arrays.rows) == len(rows):
         about = pd.DataFrame({"row number": range(1, len(rows) + 1)})  # to check the join with
     return Stack(unflatten(rows, *pairs, arrays.where), None, ids, about)
+
+# %% ../../../nbs/library/data/connectomes/flattened.ipynb #27206c54
+def rows_of_table(table: Table, options: Options, record: Record) -> Arrays:
+    """The flattened matrices in a table whose first column holds the ids."""
+    names, frame = table.names, table.frame
+    kinds = [dtype.kind for dtype in frame.dtypes]
+    numeric = [
+        k for k in range(1, len(names)) if kinds[k] in "biuf" or not are_words(frame.iloc[:, k])
+    ]
+    edges = list(compress(numeric, plain_features([names[k] for k in numeric], None)))
+    if not edges:
+        raise ValueError(f"{table.where} has no columns of edges, only {listing(names)}.")
+    others = frame.iloc[:, sorted(set(range(1, len(names))) - set(edges))]
+    record.name("Not edges, but kept with the participants", others.columns)
+    about = typed_columns(others, table.decimal, options, record)
+    values = np.column_stack(
+        [table.numbers(cells, []) for _, cells in frame.iloc[:, edges].items()]
+    )
+    return Arrays(table.where, values[None], ids=table.texts(0), about=about, layout="rows")
 
 # %% ../../../nbs/library/data/connectomes/flattened.ipynb #475583d0
 SEPARATORS = (JOIN, "--", "<->", "_to_", " to ", "__", " - ", "~", "|", ":", "-", "_", ".", " ")

@@ -36,6 +36,7 @@ from connsel.data.connectomes.flattened import (
     from_rows,
     named_edges,
     rows_and_ids,
+    rows_of_table,
 )
 from .text import read_array
 from connsel.data.connectomes.timeseries import (
@@ -64,7 +65,14 @@ def has_named_edges(sheet: Sheet) -> bool:
     return len(top) > 1 and any(map(is_word, top[1:3])) and bool(named_edges(top))
 
 
-def _or_edge_list(arrays: Arrays, options: Options) -> Loaded:
+def _has_ids(rows: list[list[str]]) -> bool:
+    """Whether a table's first rows show ids down its side, and not the labels of a matrix."""
+    return (
+        len(rows) > 1 and len(rows[0]) > 2 and is_id_name(rows[0][0]) and rows[1][0] not in rows[0]
+    )
+
+
+def _or_edge_list(arrays: Arrays, options: Options, record: Record) -> Loaded:
     """The arrays, or the edge list that they are."""
     array = arrays.values[0]
     looks_so = array.shape[1] == 3 and len(array) > 4 and are_node_numbers(array[:, :2])
@@ -72,24 +80,27 @@ def _or_edge_list(arrays: Arrays, options: Options) -> Loaded:
         options.layout in EDGE_LISTS or (not options.layout and looks_so)
     ):
         frame = pd.DataFrame(array).rename(columns={0: "source", 1: "target"})
-        return read_edge_list(from_memory(frame, arrays.where), options)
+        return read_edge_list(from_memory(frame, arrays.where), options, record)
     return arrays
 
 
 def load_file(path: Path, options: Options, record: Record) -> Loaded:
     """What a file holds, in whichever format."""
     if format_of(path) in CONTAINERS:
-        return _or_edge_list(read_container(path, options, record), options)
+        return _or_edge_list(read_container(path, options, record), options, record)
     sheets = read_sheets(path, options, record)
     if len(sheets) > 1:
         raise several_sheets(path, [sheet.title for sheet in sheets])
     if not sheets or not len(sheet := sheets[0]):
         raise ValueError(f"{path} is empty.")
     if options.layout in EDGE_LISTS or (options.layout is None and is_edge_list(sheet)):
-        return read_edge_list(as_table(sheet.without_empty(), options.decimal), options)
+        return read_edge_list(as_table(sheet.without_empty(), options.decimal), options, record)
     if options.layout in (None, "rows") and has_named_edges(sheet):
         table = parse_sheet(sheet, path, options, record, lambda _, name: is_id_name(name))
         return from_named_edges(table, options, record)
+    if _has_ids(sheet.head(2)):
+        table = parse_sheet(sheet, path, options, record, lambda _, name: is_id_name(name))
+        return rows_of_table(table, options, record)
     return read_array(sheet, options.decimal)
 
 
@@ -99,16 +110,17 @@ def load_memory(
     """What an array or a DataFrame holds."""
     if not isinstance(data, pd.DataFrame):
         array = np.asarray(data.toarray() if hasattr(data, "toarray") else data)
-        return _or_edge_list(Arrays(where, subjects_first(array, axis, where)), options)
+        return _or_edge_list(Arrays(where, subjects_first(array, axis, where)), options, record)
     rows, columns = list(map(as_text, data.index)), list(map(as_text, data.columns))
     if options.layout in EDGE_LISTS or (end_columns(columns) and rows != columns):
-        return read_edge_list(from_memory(data, where), options)
+        return read_edge_list(from_memory(data, where), options, record)
     if rows != columns and named_edges(columns):
         return from_named_edges(from_memory(data, where), options, record)
+    if is_id_name(str(data.index.name)) and rows != columns:
+        return rows_of_table(from_memory(data, where), options, record)
     if columns and is_id_name(columns[0]):
-        return load_memory(data.set_index(data.columns[0]), where, axis, options, record)
-    layout = "rows" if len(rows) != len(columns) and is_id_name(str(data.index.name)) else None
-    return Arrays(where, subjects_first(data.to_numpy(), None, where), rows, columns, layout=layout)
+        return rows_of_table(from_memory(data.reset_index(drop=True), where), options, record)
+    return Arrays(where, subjects_first(data.to_numpy(), None, where), rows, columns)
 
 # %% ../../../nbs/library/data/connectomes/layouts.ipynb #673a7771
 SHORTEST_SERIES, FEWEST_REGIONS = 10, 4

@@ -7,6 +7,7 @@ __all__ = ['Part', 'VOTERS', 'connectome_cohort', 'read_connectomes']
 
 # %% ../../../nbs/library/data/connectomes/reader.ipynb #f97a1014
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -39,7 +40,7 @@ from connsel.data.subjects.entities import (
     labels_in_paths,
     mark_runs,
 )
-from ..subjects.linking import counters_are_no_ids, read_participants
+from ..subjects.linking import counters_are_no_ids, has_column, read_participants
 from ..subjects.scans import Scan, name_scan
 from ..tables.numbers import as_text
 from ..tables.regions import read_regions
@@ -79,14 +80,14 @@ def _stacks(
 ) -> Iterator[tuple[Stack, Scan]]:
     voters = {round(place) for place in np.linspace(0, len(parts) - 1, VOTERS)}
     loaded = {k: parts[k][1]() for k in sorted(voters)}
-    names = None if regions is None else list(read_regions(regions, options=options)["name"])
-    n_regions = len(names) if names else None
+    table = None if regions is None else read_regions(regions, options=options)
+    n_regions = None if table is None else len(table)
     layout = find_layout(list(loaded.values()), len(parts) == 1, n_regions, options, record)
     convert, nodes = converter(layout, options, record), []
     if layout in EDGE_LISTS:
         loaded = {k: loaded.get(k) or load() for k, (_, load) in enumerate(parts)}
         nodes = find_nodes(
-            [one for one in loaded.values() if isinstance(one, EdgeList)], names, layout, record
+            [one for one in loaded.values() if isinstance(one, EdgeList)], table, layout, record
         )
         if nodes[:1] == ["0"]:  # one new subject might not show it
             record.settled["layout"] = "edge-list-from-0"
@@ -157,6 +158,8 @@ def connectome_cohort(source: Any, participants: Any, regions: Any, options: Opt
     if measured.from_file_names:
         for name, labels in (columns | ({} if people else labels_in_paths(files, record))).items():
             measured.about[name] = [labels[scan.subject] for scan in files]
+    if not measured.from_file_names and not has_column(people, options.id_column):
+        options = replace(options, id_column=None)  # it has named the ids of a stack
     values, subjects = assemble(measured, people, options, record)
 
     nodes = list(table["name"])

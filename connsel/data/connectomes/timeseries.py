@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ...core.kernels import Floats
-from .arrays import Arrays, Computed, Stack
+from .arrays import CLOCK, Arrays, Computed, Stack
 from ..files import check_size
 from ..record import Record
 from ..tables.numbers import is_counter, to_numbers
@@ -109,6 +109,9 @@ def from_time_series(arrays: Arrays, orientation: str, connectivity: str) -> Sta
     """The connectomes of arrays that are time series."""
     in_rows = orientation == ORIENTATIONS[0]
     series = [array if in_rows else array.T for array in arrays.values]
+    labels = arrays.columns if in_rows else arrays.rows
+    if labels and CLOCK.fullmatch(labels[-1]) and len(labels[-1]) > 2:
+        labels, series = labels[:-1], [one[:, :-1] for one in series]
     for length, n_regions in {array.shape for array in series}:
         if length < FEWEST_TIME_POINTS or n_regions < 2 or n_regions != series[0].shape[1]:
             raise ValueError(
@@ -119,4 +122,4 @@ def from_time_series(arrays: Arrays, orientation: str, connectivity: str) -> Sta
         check_size(n_regions, "nodes", arrays.where)
     matrices = Computed(series, lambda one: connectome(one, connectivity), series[0].shape[1])
     ids, about = (arrays.ids, arrays.about) if len(series) > 1 else (None, None)
-    return Stack(matrices, arrays.columns if in_rows else arrays.rows, ids, about)
+    return Stack(matrices, labels, ids, about)

@@ -47,6 +47,21 @@ def _unfinished(owners: set[Path]) -> set[Path]:
     runs = [own for own in others if any((own / name).is_dir() for name in SIGNS_OF_A_RUN)]
     return {run for run in runs if not any(run.glob("stats/*.stats"))}
 
+# %% ../../../nbs/library/data/freesurfer/directory.ipynb #d4d12154
+def _check_whole(read: dict[Path, dict[str, float]]) -> None:
+    regions = {
+        path: list(dict.fromkeys(name.rpartition("_")[0] for name in values if name != ETIV))
+        for path, values in read.items()
+    }
+    longest = {path.name: regions[path] for path in sorted(regions, key=lambda p: len(regions[p]))}
+    for path, own in regions.items():
+        whole = longest[path.name]
+        if len(own) < len(whole) - 1 and own == whole[: len(own)]:
+            raise ValueError(
+                f"{path} ends after {len(own)} regions; expected {len(whole)}, as in others. Is it "
+                "cut off? To go on without its subject, give exclude=."
+            )
+
 # %% ../../../nbs/library/data/freesurfer/directory.ipynb #9f8d272f
 def stats_pieces(
     paths: list[Path], atlases: set[str], are_named: bool, options: Options, record: Record
@@ -59,15 +74,18 @@ def stats_pieces(
     scans = scans if options.by_position else not_excluded(scans, options, record)
     scan_of = {final[k]: scan for k, scan in scans.items()}
 
+    read = {
+        path: read_stats(path)
+        for path, owner in owners.items()
+        if owner in scan_of and atlas_of(path.name) in {*atlases, "aseg", ""}
+    }
+    _check_whole(read)
     tables: dict[str, dict[Scan, dict[str, float]]] = defaultdict(lambda: defaultdict(dict))
-    for path, owner in owners.items():
-        if owner in scan_of and (atlas := atlas_of(path.name)) in {*atlases, "aseg", ""}:
-            known, values = tables[atlas][scan_of[owner]], read_stats(path)
-            if twice := (known.keys() & values.keys()) - {ETIV}:
-                raise ValueError(
-                    f"{path} is a second file with {min(twice)}. Name only one of them."
-                )
-            known |= values
+    for path, values in read.items():
+        known = tables[atlas_of(path.name)][scan_of[owners[path]]]
+        if twice := (known.keys() & values.keys()) - {ETIV}:
+            raise ValueError(f"{path} is a second file with {min(twice)}. Name only one of them.")
+        known |= values
     for scan in scans.values():
         if not any(scan in rows for rows in tables.values()):
             record.leave_out(scan.subject, f"no .stats files of {' or '.join(sorted(atlases))}")

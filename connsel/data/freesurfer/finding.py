@@ -212,9 +212,15 @@ def read_pieces(
     stats, paths = freesurfer_files(files)
     if not is_paths(source):
         frames = source if isinstance(source, list | tuple) else [source]
+        titles = [""] * len(frames)
+        if isinstance(source, dict) and all(
+            isinstance(one, pd.DataFrame) for one in source.values()
+        ):
+            frames, titles = list(source.values()), list(map(str, source))  # by time point
         tables = [
             from_memory(pd.DataFrame(frame), "The table", options.decimal) for frame in frames
         ]
+        tables = [replace(table, title=title) for table, title in zip(tables, titles, strict=True)]
     elif not stats and not paths:
         raise ValueError(f"Found no measurements of brains in {listing(p.name for p in files)}.")
     else:

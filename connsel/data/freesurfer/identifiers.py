@@ -14,21 +14,25 @@ from ..options import Options
 from ..record import Record
 from ..subjects.ids import is_id_name, is_time_name
 from ..subjects.linking import NEVER_IDS, RIVAL_SHARE, link_by_id
-from ..tables.numbers import is_counter, is_word
+from ..tables.numbers import is_word
 from ..tables.reader import Table
 
 # %% ../../../nbs/library/data/freesurfer/identifiers.ipynb #259cfc07
+def _nearly_counts(cells: list[str]) -> bool:
+    """Whether cells are rising numbers, with no leading zeros and few gaps."""
+    if not all(cell.isdecimal() and cell == str(int(cell)) for cell in cells):
+        return False
+    numbers = list(map(int, cells))
+    return numbers == sorted(set(numbers)) and numbers[-1] < 2 * len(numbers)
+
+
 def only_counts(table: Table, position: int) -> bool:
     """Whether a column numbers the rows, where ids would be."""
     name, cells = table.names[position], table.texts(position)
     if corner_of(name)[1]:
-        if cells[0] != "0" or not all(
-            cell.isdecimal() and cell == str(int(cell)) for cell in cells
-        ):
-            return False
-        return int(cells[-1]) < 2 * len(cells)
-    is_index_in_memory = table.path is None and position == 0 and cells[0] == "1"
-    return bool(NEVER_IDS.fullmatch(name)) and is_counter(cells) and not is_index_in_memory
+        return cells[0] == "0" and _nearly_counts(cells)
+    is_index_in_memory = table.path is None and position == 0 and cells[0] != "0"
+    return bool(NEVER_IDS.fullmatch(name)) and _nearly_counts(cells) and not is_index_in_memory
 
 # %% ../../../nbs/library/data/freesurfer/identifiers.ipynb #9b9f202f
 SAMPLED_ROWS = 50
@@ -59,9 +63,15 @@ def candidates(table: Table, of_people: set[str]) -> list[int]:
     first = next((k for k in range(len(names)) if k not in row_numbers), 0)
     is_text = table.path is not None or table.frame.dtypes.iloc[first].kind == "O"
     numbers = [k for k in whole if plain(names[k]) in of_people or (k == first and is_text)]
-    unnamed = [k for k in words if k <= first or of_people] + numbers
+    unnamed = [
+        k for k in words if k <= first or of_people or names[k].casefold() == "name"
+    ] + numbers
     unnamed = [k for k in unnamed if k not in row_numbers and _tells_rows_apart(table, k)]
-    found = corners + named + unnamed + [k for k in row_numbers if k == 0 and names[k] != "age"]
+    coarse = [
+        k for k in named if len(set(table.texts(k))) <= 2 < len(table.frame) / 2
+    ]  # patient: 0, 1
+    found = corners + [k for k in named if k not in coarse] + unnamed + coarse
+    found += [k for k in row_numbers if k == 0 and names[k] != "age"]
     return [k for k in dict.fromkeys(found) if not only_counts(table, k)]
 
 # %% ../../../nbs/library/data/freesurfer/identifiers.ipynb #c57745d3

@@ -21,7 +21,7 @@ from .stats import atlas_of
 from ..names import listing
 from ..options import Options
 from ..record import Record
-from ..subjects.ids import is_time_name, session_key
+from ..subjects.ids import is_id_name, is_time_name, session_key
 from ..tables.numbers import are_words, as_text, is_word
 from ..tables.reader import UNNAMED, Table, note_thousands, typed_columns
 
@@ -52,7 +52,9 @@ def find_times(table: Table, ids_repeat: bool, options: Options) -> int | None:
     """The position of the column of time points, if there is one that matters."""
     named = [k for k, name in enumerate(table.names) if is_time_name(name)]
     asked = set(map(session_key, options.times))
-    holding = [k for k in named if asked & set(map(session_key, set(table.texts(k))))]
+    words = [k for k, dtype in enumerate(table.frame.dtypes) if k and dtype.kind == "O"]
+    words = [k for k in words if asked and not is_id_name(table.names[k])]
+    holding = [k for k in named + words if asked & set(map(session_key, set(table.texts(k))))]
     return next(iter(holding or (named if ids_repeat or asked else [])), None)
 
 

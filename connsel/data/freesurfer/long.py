@@ -59,7 +59,8 @@ def region_column(table: Table, options: Options) -> int | None:
         if options.layout == "long":
             return k
         if who is not None:
-            if rows.groupby(["id", "time"])["region"].nunique().median() > 1:
+            by_scan = rows.groupby(["id", "time"])["region"].nunique()
+            if by_scan.median() > 1 and (len(by_scan) == 1 or not rows["region"].is_unique):
                 return k
         elif not rows.duplicated().any() and any(
             plain(n) in (*MEASURES, "value") for n in table.names

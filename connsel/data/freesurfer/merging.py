@@ -91,8 +91,9 @@ def _fill(
     for i, j in np.argwhere(clash)[:1]:
         raise ValueError(
             f"{scans[place[i]].subject} has {piece.columns[j]} in both {scans[place[i]].origin} "
-            f"and {piece.where}. If these are time points, name them with pre= and post=; "
-            "otherwise leave one out, or choose with sheet= or entities=."
+            f"and {piece.where}. If these are time points, name them with pre= and post= (and "
+            "DataFrames in a dict by those names); otherwise leave one out, or choose with "
+            "sheet= or entities=."
         )
     values[block] = np.where(empty, piece.values, known)
 

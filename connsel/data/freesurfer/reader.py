@@ -25,7 +25,8 @@ from ..options import Options, Several
 from ..record import Record
 from ..region_names import region_key
 from ..subjects.assembly import Measured, assemble, note_missing
-from ..subjects.linking import counters_are_no_ids, read_participants
+from ..subjects.entities import labels_in_paths
+from ..subjects.linking import counters_are_no_ids, has_column, read_participants
 from ..tables.reader import Table
 from ..tables.regions import read_regions
 
@@ -103,7 +104,7 @@ def _for_the_join(parts: list[Part], people: list[Table], options: Options) -> O
             "event= picks rows of the participants. A time point of the scans is pre=."
         )
     wanted = plain(options.id_column)
-    if options.id_column is None or any(wanted in map(plain, table.names) for table in people):
+    if options.id_column is None or has_column(people, options.id_column):
         return options
     if any(plain(piece.id_name) == wanted for piece, _ in parts):
         return replace(options, id_column=None)
@@ -133,6 +134,9 @@ def freesurfer_cohort(source: Any, participants: Any, regions: Any, options: Opt
     options = _for_the_join(parts, people, options)
     parts, by_position = _with_ids(parts, bool(files and people), options)
     measured, columns = _measured(merge(parts, options, record), is_plain, options, record)
+    if not people and not any(piece.lines for piece, _ in parts):  # a folder for each subject
+        for name, labels in labels_in_paths(measured.scans, record).items():
+            measured.about[name] = [labels[scan.subject] for scan in measured.scans]
     del parts  # a large table is not held a third time
     values, subjects = assemble(replace(measured, by_position=by_position), people, options, record)
     X = pd.DataFrame(values, subjects.index, columns, copy=False)
@@ -170,7 +174,7 @@ def read_freesurfer(
 
     Parameters
     ----------
-    source : path, pattern, DataFrame, or a list of them
+    source : path, pattern, DataFrame, a list of them, or a dict of DataFrames by time point
         A subjects directory, .stats files, or tables in text, Excel, SPSS or Stata files. A table
         may also hold the diagnosis and covariates, which go to the participants.
     participants : path, list of paths, or DataFrame, optional

@@ -76,14 +76,17 @@ def _check_order(about: pd.DataFrame, link: Link) -> None:
     theirs = {plain(name): link.table.texts(k) for k, name in enumerate(link.table.names)}
     for name, column in about.items():
         own = [key(as_text(cell)) for cell in column]
-        for cells in [theirs.get(plain(name), []), link.row_ids if link.column is not None else []]:
-            other = list(map(key, cells))
-            if own != other and sorted(own) == sorted(other):
-                raise ValueError(
-                    f"The scans have no ids, and their {name} shows that they may be in another "
-                    "order than the participants. If those are the ids, call them id in both. If "
-                    "the order is right, give by_position=True."
-                )
+        other, ids = (
+            list(map(key, cells)) for cells in (theirs.get(plain(name), []), link.row_ids)
+        )
+        is_shuffled = own != other and sorted(own) == sorted(other)
+        are_ids = link.column is not None and len(set(own)) == len(own) < 2 * len({*own} & {*ids})
+        if is_shuffled or (are_ids and own != ids):
+            raise ValueError(
+                f"The scans have no ids, and their {name} shows that they may be in another "
+                "order than the participants. If those are the ids, call them id in both. If "
+                "the order is right, give by_position=True."
+            )
 
 
 def _link(

@@ -58,7 +58,7 @@ def captured(name: str, pattern: str | None) -> str | None:
 # %% ../../../nbs/library/data/subjects/ids.ipynb #cc22f11c
 PERSON = "(src)?(participant|subject|subj|sub|patient|person|record)s?"
 ID_NAME = re.compile(
-    rf"{PERSON}(ids?|code|no|nr|num|number|key|names?|list)?|(e|fs|p|pt|r)?id|patno"
+    rf"{PERSON}(ids?|code|no|nr|num|number|key|names?|list)?|(e|fs|p|pt|r|s)?id|patno"
 )
 TIME_NAME = re.compile(
     r"time(point)?|ses|(session|visit|wave|(redcap)?event)(id|name|label|code)?|viscode"

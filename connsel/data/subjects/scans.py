@@ -46,8 +46,10 @@ def split_session(text: str, times: tuple[str, ...] = ()) -> tuple[str, str]:
     if ".long." in text:
         scan, _, base = text.partition(".long.")
         rest, session = split_session(scan, times)
-        own = scan.replace(base, "").strip("_-. ") or scan
-        return (rest if BIDS_SUBJECT.fullmatch(rest) and session else base), session or own
+        person = BIDS_SUBJECT.fullmatch(rest) and (session or base not in scan)
+        return (
+            (rest, session) if person else (base, session or scan.replace(base, "").strip("_-. "))
+        )
     spans = [match.span() for match in BIDS_SESSION.finditer(text)] if "ses-" in text else []
     if times and not spans:
         spans = _places(text, times)

@@ -197,6 +197,14 @@ STATISTICS_FILES = {".sav": pd.read_spss, ".zsav": pd.read_spss, ".dta": pd.read
 UNREADABLE = (".ods", ".rds", ".rda", ".rdata", ".numbers", ".xlsb", ".sas7bdat", ".zip")
 
 
+def _with_labels(read: Callable[..., pd.DataFrame], path: Path) -> pd.DataFrame:
+    codes, frame = read(path, convert_categoricals=False), read(path)
+    for name in frame.select_dtypes("category"):
+        if not all(isinstance(label, str) for label in frame[name].dropna()):
+            frame[name] = codes[name]
+    return frame
+
+
 def read_tables(
     path: Path,
     options: Options,
@@ -209,7 +217,7 @@ def read_tables(
         raise ValueError(f"{path} is not in a format that can be read. Save it as .xlsx or CSV.")
     if format_of(path) in STATISTICS_FILES:
         with reading(path, "an SPSS or Stata file"):
-            frame = STATISTICS_FILES[format_of(path)](path)
+            frame = _with_labels(STATISTICS_FILES[format_of(path)], path)
         table = Table(from_memory(frame, "").frame, str(path), options.decimal, path)
         return [] if table.where in taken else [table]
 

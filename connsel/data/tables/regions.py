@@ -38,7 +38,7 @@ ROLES = {
     "name": [
         "(node|roi|region|parcel)?names?",
         "(node|roi|region|parcel)?labels?",
-        "regions?|rois?|parcels?|nodes?",
+        "regions?|rois?|parcels?|nodes?|structures?|areas?",
     ],
     "cluster": [
         "clusters?(name|label)?",
@@ -110,6 +110,8 @@ def _by_position(sheet: Sheet, path: Path) -> Columns:
         names = [" ".join(row[5:]) for row in rows]
         return {"name": names, **dict(zip("xyz", columns, strict=False))}
     layouts = LAYOUTS | ({"tt": "name cluster"} if sheet.delimiter in "\t;" else {})
+    if sheet.delimiter == "," and not any(", " in line for line in sheet.lines):
+        layouts |= {"tt": "name cluster", "ntt": "index name cluster"}
     if kinds == "ntn" and len(set(columns[1])) == len(rows):
         layouts[kinds] = "index name code"  # AAL
     if kinds in layouts and all(len(row) == len(kinds) for row in rows):
@@ -130,7 +132,7 @@ def _from_sheet(sheet: Sheet, path: Path, options: Options, record: Record) -> C
         if len(row) > 2 and any(cell and not is_word(cell) for cell in row):
             break
         roles = _roles(row).keys()
-        if row == ["", "x"]:  # as R writes a vector
+        if row in (["", "x"], ["", "0"]):  # as R and pandas write a vector
             return {"name": [cells[-1] for cells in sheet.head(len(sheet))[k + 1 :]]}
         if "name" in roles and filled(row) == 1 and not re.search(r"\d", "".join(row)):
             return _by_position(sheet.after(k + 1), path)
@@ -141,7 +143,14 @@ def _from_sheet(sheet: Sheet, path: Path, options: Options, record: Record) -> C
 
 def _columns(source: Any, options: Options, record: Record) -> Columns:
     if isinstance(source, dict) and all(map(np.isscalar, source.values())):
-        return {"index": list(map(as_text, source)), "name": list(map(as_text, source.values()))}
+        keys, values = list(map(as_text, source)), list(map(as_text, source.values()))
+        return (
+            {"name": keys, "cluster": values}
+            if are_words(keys)
+            else {"index": keys, "name": values}
+        )
+    if isinstance(source, np.ndarray) and source.shape[1:] == (3,):
+        source = pd.DataFrame(source, columns=list("xyz"))
     if isinstance(source, pd.DataFrame | dict):
         return _by_header(from_memory(source, "The regions table"))
     if not isinstance(source, str | os.PathLike):
