@@ -74,7 +74,7 @@ def levels(data: Measurements) -> dict[str, Level]:
         else:
             for rows in data.blocks(len(columns)):
                 means[rows], errors[rows] = _strengths(data.read(rows, columns))
-        found[name] = Level(means, float(pd.Series(errors).median()))
+        found[name] = Level(means, float(pd.Series(errors).dropna().median()))
     return found
 
 # %% ../../../nbs/library/data/quality/units.ipynb #59789f89
