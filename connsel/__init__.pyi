@@ -30,10 +30,12 @@ from .data.datasets.fetchers import fetch_ms_multimodal as fetch_ms_multimodal
 from .data.datasets.fetchers import fetch_ucla_apoe as fetch_ucla_apoe
 from .data.datasets.fetchers import fetch_ucla_autism as fetch_ucla_autism
 from .data.freesurfer.reader import read_freesurfer as read_freesurfer
+from .data.shared import shared_features as shared_features
 from .data.simulate import simulate_connectomes as simulate_connectomes
 from .data.simulate import simulate_freesurfer as simulate_freesurfer
 from .evaluation.compare import compare as compare
 from .evaluation.evaluate import evaluate as evaluate
+from .evaluation.validate import validate as validate
 from .network.estimators import NetworkClassifier as NetworkClassifier
 from .network.estimators import NetworkRegressor as NetworkRegressor
 from .network.estimators import NetworkSelector as NetworkSelector

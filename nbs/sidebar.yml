@@ -66,6 +66,7 @@ website:
             contents:
               - library/data/cohort.ipynb
               - library/data/combine.ipynb
+              - library/data/shared.ipynb
               - library/data/simulate.ipynb
               - library/data/datasets/download.ipynb
               - library/data/datasets/sources.ipynb
@@ -186,11 +187,13 @@ website:
           - section: Results
             contents:
               - library/results/profile.ipynb
+              - library/results/training.ipynb
               - library/results/model.ipynb
               - library/results/atomic.ipynb
               - library/results/storage.ipynb
               - library/results/migration.ipynb
               - library/results/result.ipynb
+              - library/results/beyond.ipynb
               - library/results/focality.ipynb
           - section: Evaluation
             contents:
@@ -214,6 +217,10 @@ website:
               - library/evaluation/findings.ipynb
               - library/evaluation/evaluate.ipynb
               - library/evaluation/compare.ipynb
+              - library/evaluation/added_value.ipynb
+              - library/evaluation/transfer.ipynb
+              - library/evaluation/newcomers.ipynb
+              - library/evaluation/validate.ipynb
           - section: Figures
             contents:
               - library/plots/canvas.ipynb

@@ -29,8 +29,10 @@ def training_means(Y: Floats, repeat: Repeat) -> Floats:
 def predictions_and_reference(held: HeldOut) -> tuple[Floats, Floats]:
     """What the model and what the confounds alone predict, each centred at unseen sites."""
     predicted, reference = held.scores.copy(), training_means(held.Y, held.repeat) + held.offsets
-    for train, test in held.repeat.splits if held.sites.any() else []:
-        unseen = test[~np.isin(held.sites[test], held.sites[train])]
+    has_sites = held.sites.any() or held.known_sites is not None
+    for train, test in held.repeat.splits if has_sites else []:
+        known = held.sites[train] if held.known_sites is None else held.known_sites
+        unseen = test[~np.isin(held.sites[test], known)]
         for subjects in by_site(unseen, held.sites):
             for each in (predicted, reference):
                 each[:, subjects] += (held.Y - each)[:, subjects].mean(axis=1, keepdims=True)

@@ -29,6 +29,7 @@ class HeldOut:
     sites: Ints
     offsets: Floats  # rows, subjects; `scores` include them
     weights: Floats  # contrasts, rows, subjects
+    known_sites: Ints | None = None  # to a stored model; otherwise those of each training set
 
     @classmethod
     def plain(cls, Y: Targets, scores: Floats, repeat: Repeat) -> "HeldOut":

@@ -9,6 +9,7 @@ __all__ = ['REFERENCES', 'DESCRIPTIONS', 'AUTO_OF_FORMAT_1', 'methods_text']
 from importlib.metadata import version
 from typing import Any
 
+from ..results.beyond import is_validation
 from ..results.result import Result, covariate_words
 
 # %% ../../nbs/library/report/methods.ipynb #1a4795c7
@@ -164,16 +165,22 @@ def _preprocessing(result: Result) -> list[str]:
     return sentences
 
 # %% ../../nbs/library/report/methods.ipynb #51bdfd86
-def _test(result: Result) -> list[str]:
+def _how_permuted(result: Result) -> str:
     s = result.settings
-    if not s["permutations"]:
-        return []
     how = " within sites" * bool(s["n_sites"]) + ", moving groups whole" * bool(s["n_groups"])
     conditional = covariate_words(result) not in ("", "sites")
     if conditional and s["classes"]:
         how += ", conditional on a logistic model of the confounds (Berrett et al., 2020)"
     elif conditional:
         how += ", keeping the part that the confounds predict (Freedman and Lane, 1983)"
+    return how
+
+
+def _test(result: Result) -> list[str]:
+    s = result.settings
+    if not s["permutations"]:
+        return []
+    how = _how_permuted(result)
     statistic = "marginal" if result.definitions == 1 else "studentised marginal"
     return [
         "Significance was assessed by refitting the whole procedure to "
@@ -183,9 +190,73 @@ def _test(result: Result) -> list[str]:
         "is associated.",
     ]
 
-# %% ../../nbs/library/report/methods.ipynb #10e53d57
+# %% ../../nbs/library/report/methods.ipynb #8f94788d
+def _external_scores(result: Result) -> list[str]:
+    s, names = result.settings, ", ".join(result.settings["covariates"])
+    if s["classes"]:
+        sentences = ["Performance was measured by the area under the ROC curve."]
+        if names:
+            same_site = " of the same site" if s["n_sites"] else ""
+            sentences.append(
+                f"To allow for {names}, cases were compared with controls{same_site} under overlap "
+                "weights (Li et al., 2018)."
+            )
+        return sentences
+    adjusted = result.model is not None and result.model.offsets is not None
+    guess = "what the covariates predicted in training" if adjusted else "the training mean"
+    sentences = [
+        f"Performance was measured by q², the share of squared error removed relative to {guess}."
+    ]
+    if centred := ", ".join(s["validation"]["centred"]):
+        sentences.append(
+            f"For scoring, both predictions were centred on the outcome within {centred}."
+        )
+    return sentences
+
+# %% ../../nbs/library/report/methods.ipynb #c3bd11af
+def _external(result: Result) -> list[str]:
+    s, n_trained = result.settings, result.settings["validation"]["n_trained"]
+    trained = f"{n_trained:,} other subjects" if n_trained else "another cohort"
+    units = f"the {s['n_groups']} groups of related scans" if s["n_groups"] else "the new subjects"
+    sentences = [
+        f"A model of {s['target']} that had been fitted to {trained} was validated in "
+        f"{result.n_subjects:,} subjects, using connsel {version('connsel')}.",
+        "The model and all its preprocessing were applied as stored, and nothing was refitted.",
+        *_external_scores(result),
+        f"The 95% interval reflects the sampling of {units}.",
+    ]
+    if s["permutations"]:
+        sentences.append(
+            "Significance was assessed by scoring the same predictions against "
+            f"{s['permutations']:,} permutations of the outcome{_how_permuted(result)}."
+        )
+    if result.calibration:
+        kind = (
+            "logistic regression on the predicted log odds"
+            if s["classes"]
+            else "linear regression on the predictions"
+        )
+        sentences.append(
+            f"The calibration slope came from a {kind}, and the offset from the same with a "
+            "slope of 1."
+        )
+    if result.shift:
+        sentences.append(
+            f"Shift was the median over {result.shift['n_features']:,} features of the absolute "
+            "difference between the cohorts' means, in training standard deviations."
+        )
+    return sentences
+
+# %% ../../nbs/library/report/methods.ipynb #981949fa
+def _with_references(sentences: list[str]) -> tuple[str, list[str]]:
+    paragraph = " ".join(sentences)
+    return paragraph, [reference for key, reference in REFERENCES.items() if key in paragraph]
+
+
 def methods_text(result: Result) -> tuple[str, list[str]]:
     """A methods paragraph for a manuscript, and the references that it cites."""
+    if is_validation(result):
+        return _with_references(_external(result))
     s = result.settings
     features = f" from {s['n_features']:,} features" if s["n_features"] else ""
     n = s.get("n_analysed", result.n_subjects)
@@ -200,8 +271,13 @@ def methods_text(result: Result) -> tuple[str, list[str]]:
             "Probabilities were calibrated by a logistic curve fitted to held-out scores within "
             "each training set (Platt, 1999)."
         )
+    if result.added_value:
+        how = ", adding their log odds," if s["classes"] else ""
+        sentences.append(
+            "The covariates alone were compared with the covariates and the brain together"
+            f"{how} on the same folds, by a one-sided paired t-test with the same widening."
+        )
     sentences += _test(result)
     if result.paper is not None:
         sentences += ["A second model was evaluated in the same way.", _model(result.paper)]
-    paragraph = " ".join(sentences)
-    return paragraph, [reference for key, reference in REFERENCES.items() if key in paragraph]
+    return _with_references(sentences)

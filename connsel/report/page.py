@@ -24,6 +24,7 @@ from ..data.quality.findings import describe_quality
 from ..plots.graph import findings
 from .brainnet import brainnet_files
 from .methods import methods_text
+from ..results.beyond import is_validation
 from ..results.focality import papers_model
 from ..results.result import Result, covariate_words
 from ..results.storage import to_csv
@@ -47,6 +48,8 @@ def _wanted(
         1 + 0.15 * len(result.sites),
         partial(plots.site_scores, result),
     )
+    if is_validation(result):  # it selected nothing
+        return
     anatomy = result.paper or result
     if cohort is not None and cohort.kind == "connectome":
         yield (
@@ -117,6 +120,18 @@ HEADINGS = {
 }  # fmt: skip
 
 
+def _calibration_table(result: Result) -> pd.DataFrame:
+    calibration, classes = result.calibration or {}, result.settings["classes"] or []
+    labels = {"": ""} if "slope" in calibration else {f"_{c}": f" for {c}" for c in classes}
+    rows = [
+        [name + label, ideal, *(calibration[name + end + suffix] for end in ("", "_low", "_high"))]
+        for suffix, label in labels.items()
+        for name, ideal in (("slope", 1), ("offset", 0))
+        if calibration.get(name + suffix) is not None
+    ]
+    return pd.DataFrame(rows, columns=["calibration", "ideal", "estimate", "low", "high"])
+
+
 def _tables(result: Result, baselines: pd.DataFrame | None) -> dict[str, pd.DataFrame]:
     words, anatomy = covariate_words(result), result.paper or result
     rows = {
@@ -132,6 +147,7 @@ def _tables(result: Result, baselines: pd.DataFrame | None) -> dict[str, pd.Data
         "sizes": anatomy.sizes.filter(["size", "score", "p_value", "p_corrected"]),
         "sites": result.sites,
         "contributions": result.contributions,
+        "calibration": _calibration_table(result),
         "excluded": pd.DataFrame(
             [(reason, len(ids), ", ".join(ids)) for reason, ids in excluded],
             columns=["reason", "n", "subjects"],
@@ -185,6 +201,7 @@ def report_html(
     methods, references = methods_text(result)
     return environment.get_template("page.html.jinja").render(
         result=result,
+        is_validation=is_validation(result),
         anatomy=result.paper or result,
         papers_model=papers_model(result),
         tables=_tables(result, baselines),
@@ -211,7 +228,7 @@ def write_report(
     files = {"report.html": report_html(result, cohort, baselines)}
     if baselines is not None:
         files["baselines.csv"] = to_csv(baselines)
-    if cohort is not None:
+    if cohort is not None and not is_validation(result):
         with suppress(ValueError):  # no network, or no coordinates
             files |= brainnet_files(result.paper or result, cohort.regions)
     result.save(folder, overwrite=overwrite, extra=files)

@@ -104,6 +104,7 @@ class LinearModel:
     views: list[dict[str, Any]] = field(default_factory=list)  # those appended to them
     bends: dict[str, Any] | None = None  # the further arrays of a `BentFit`
     calibration: dict[str, Any] | None = None  # from scores to probabilities
+    training: dict[str, Any] | None = None  # what a validation needs to know of the subjects
 
     @property
     def needs(self) -> list[str]:
@@ -111,13 +112,18 @@ class LinearModel:
         return [name for name in self.confounds if name not in self.optional + self.kept]
 
     def predict(
-        self, X: Cohort | ArrayLike, confounds: ArrayLike | None = None, *, check: bool = True
+        self,
+        X: Cohort | ArrayLike,
+        confounds: ArrayLike | None = None,
+        *,
+        check: bool = True,
+        explain: bool = False,
     ) -> pd.DataFrame:
         """Predictions for new subjects: a `Cohort`, or features and a table of confounds.
 
         Scans that are not of the kind that the model was fitted to are refused, unless `check`
         is False. A class comes with its score, and its probability at the training cohort's
-        prevalence.
+        prevalence. With `explain`, a number comes with the part that is `from_confounds`.
         """
         if isinstance(X, Cohort) and confounds is None:
             confounds = X.describing(self.needs).participants
@@ -144,6 +150,9 @@ class LinearModel:
         if self.calibration is not None:
             curve = Calibration(self.calibration["slope"], np.array(self.calibration["offsets"]))
             columns |= outcome.probability_columns(curve.probabilities(scores))
+        if explain and self.classes is None:
+            slopes = np.zeros(terms.n_terms) if self.offsets is None else self.offsets
+            columns["from_confounds"] = terms.values @ slopes
         return pd.DataFrame(columns, subjects.rename("subject"))
 
     def _viewed(self, table: Floats, features: Features) -> tuple[Floats, Features]:
@@ -247,7 +256,8 @@ def _named(table: Floats, features: Features, names: list[str]) -> Floats:
             )
         raise ValueError(
             f"The data lack features that the model needs: {listing(absent, 3)}. They "
-            f"have {listing(features.labels, 3)}."
+            f"have {listing(features.labels, 3)}. connsel.shared_features keeps what two cohorts "
+            "have in common, to fit a model to."
         )
     values = table.take([position[name] for name in names], axis=1).astype(float)
     if np.isinf(values).any():

@@ -18,6 +18,7 @@ from ..core.classes import Multiclass
 from ..core.continuous import Continuous
 from ..core.kernels import Floats
 from ..data.names import listing
+from .beyond import added_value_sentences, is_validation, validation_summary
 from .focality import chose_focal, focal_or_diffuse
 from .model import LinearModel
 from .storage import read_folder, write_folder
@@ -70,6 +71,18 @@ class Result:
         For each size asked for: score, the null's 2.5%, 50% and 97.5% points, p_value, p_corrected.
     confounds_only : dict or None
         The plain scores of a regression on the sites and confounds alone, on the same folds.
+    added_value : dict or None
+        With sites or confounds: the plain main score of the "confounds" alone, that of the two
+        "combined" with the brain, the "gain", its 95% interval from "low" to "high", and its
+        one-sided "p_value". Classes need `probabilities=True`. A validation has none.
+    calibration : dict or None
+        From `validate`: the "slope" (ideally 1) and "offset" (ideally 0) of the outcomes on the
+        predictions, each with a 95% interval, as in "slope_low" and "slope_high". With over two
+        classes each name ends in a class. A value that cannot be estimated is None.
+    shift : dict or None
+        From `validate`: the "median" distance of a feature's mean from its training mean, in
+        training standard deviations; what sampling would give "by_chance"; the median
+        "spread_ratio", new over training; and the "n_features" that were compared.
     contributions : DataFrame
         For the default model on a combined cohort: each modality's mean share of the variance of
         the scores over the folds, and its lowest and highest.
@@ -98,6 +111,9 @@ class Result:
     stability: float | None = None
     plain_scores: dict[str, float] | None = None
     confounds_only: dict[str, float] | None = None
+    added_value: dict[str, float] | None = None
+    calibration: dict[str, float | None] | None = None
+    shift: dict[str, float] | None = None
     definitions: int = 2
     remarks: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -127,6 +143,8 @@ class Result:
     def summary(self) -> list[str]:
         """The answer in plain sentences: the verdict, any remarks, the score, the findings."""
         opening = [_verdict(self), *self.remarks, *_how_well(self)]
+        if is_validation(self):
+            return validation_summary(self, opening)
         if self.paper is None:
             return [*opening, *_choices(self), *_findings(self)]
         own = _own_picks(self) + _associated(self)
@@ -242,6 +260,7 @@ def _how_well(result: Result) -> list[str]:
         )
     if result.confounds_only:
         sentences.append(f"The {words} alone give {result.confounds_only[metric]:.2f}.")
+    sentences += added_value_sentences(result)
     if len(shares := result.contributions) and (result.p_value or 0) <= 0.05:
         each = (f"{row.modality} {round(100 * row.share)}%" for row in shares.itertuples())
         sentences.append(f"Each modality's share of the prediction: {listing(each, 10)}.")

@@ -148,6 +148,7 @@ def read_folder(folder: Path, names: list[str], prefix: str = "") -> dict[str, A
         has_paper = f"{PAPER}summary.json" in files
         stored["paper"] = read_folder(folder, names, PAPER) if has_paper else None
         stored.setdefault("contributions", pd.DataFrame())
+        stored = dict.fromkeys(["added_value", "calibration", "shift"]) | stored
         stored |= {"null": np.array(stored["null"], float), "interval": tuple(stored["interval"])}
         if stored["format"] == 1:
             stored = result_from_format_1(stored)
