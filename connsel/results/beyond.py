@@ -39,7 +39,10 @@ def _estimate(calibration: dict[str, Any], name: str) -> str:
 def validation_summary(result: "Result", opening: list[str]) -> list[str]:
     """The summary of a validation, from the `opening` that any result has."""
     verdict, *rest = opening
-    sentences = [f"By the stored model in new subjects, {verdict[0].lower()}{verdict[1:]}", *rest]
+    sentences = [
+        f"For the stored model and these new subjects, {verdict[0].lower()}{verdict[1:]}",
+        *rest,
+    ]
     if (before := result.settings["validation"]["training_score"]) is not None:
         sentences.append(
             f"In the training cohort the held-out {result.metric_name} was {before:.2f}."

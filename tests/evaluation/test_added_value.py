@@ -37,6 +37,7 @@ def test_a_number_agrees_with_scikit_learn_and_the_delta_method():
     error = (
         np.std(first - second - gain * before, ddof=1) / before.mean() * np.sqrt((1 + 4 / 3) / N)
     )
+    error = np.hypot(error, np.sqrt(2) / N)
     low, high = t.interval(0.95, N - 1, gain, error)
     assert result.added_value == pytest.approx({
         "confounds": 1 - first.sum() / before.sum(), "combined": 1 - second.sum() / before.sum(),
