@@ -126,7 +126,7 @@ def _with_papers_method(
     """The result of the default model, holding that of `papers_model`."""
     paper, remarks = None, []
     try:
-        paper = _with_sizes(papers_model, cohort, target, sizes, options)
+        paper = _with_sizes(papers_model, cohort, target, sizes, options | {"findings": False})
     except ValueError as error:  # if the fault is in the data, the default model will say so too
         if size is not None or sizes:
             raise
@@ -146,7 +146,11 @@ def _baselines(
             alone = make_model(cohort, method, task).set_params(modality=modality)
             models[f"{modality} alone"] = alone
     results = {method: result}
-    untested: dict[str, Any] = options | {"permutations": 0, "probabilities": False}
+    untested: dict[str, Any] = options | {
+        "permutations": 0,
+        "probabilities": False,
+        "findings": False,
+    }
     if result.paper is not None:
         results[papers_method(cohort)] = result.paper
     for name, model in models.items():

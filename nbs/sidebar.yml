@@ -205,6 +205,12 @@ website:
               - library/evaluation/permutation.ipynb
               - library/evaluation/stability.ipynb
               - library/evaluation/familywise.ipynb
+              - library/evaluation/discoveries.ipynb
+              - library/evaluation/levels.ipynb
+              - library/evaluation/components.ipynb
+              - library/evaluation/effects.ipynb
+              - library/evaluation/candidates.ipynb
+              - library/evaluation/findings_measured.ipynb
               - library/evaluation/worker.ipynb
               - library/evaluation/parallel.ipynb
               - library/evaluation/crossval.ipynb

@@ -111,6 +111,6 @@ def compare(
     all_ours = all(isinstance(split_transforms(m)[1], TwoStepEstimator) for m in models.values())
     if options.get("repeats") is None and not all_ours:
         options["repeats"] = 1
-    options = {"probabilities": False} | options | {"permutations": permutations}
+    options = {"probabilities": False, "findings": False} | options | {"permutations": permutations}
     results = {name: evaluate(model, X, y, **options) for name, model in models.items()}
     return comparison_table(results)

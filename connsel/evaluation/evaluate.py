@@ -171,9 +171,10 @@ def _result(
     sizes: list[int],
     seed: int,
     n_jobs: int | None,
+    every_candidate: bool,
 ) -> Result:
     _check_scored(estimator, study, scheme, run, Y)
-    findings = find(estimator, study, run.tally, Y, n_jobs)
+    findings = find(estimator, study, run.tally, Y, n_jobs, every_candidate)
     _add_profile(study, findings.model)
     settings = describe_settings(estimator, study, scheme, len(Y) - 1, seed)
     settings |= {"choice": findings.choice, "no_selection": findings.unknown}
@@ -202,6 +203,7 @@ def _result(
         predictions=prediction_table(study, run),
         selection=findings.selection,
         networks=findings.networks,
+        findings=findings.candidates,
         repeats=repeats,
         folds=folds,
         sites=site_table(study, run),
@@ -228,6 +230,7 @@ def evaluate(
     outliers: str = "refuse",
     clip: bool = True,
     probabilities: bool = True,
+    findings: bool = True,
     n_jobs: int | None = -1,
     random_state: int | None = 0,
     progress: bool = True,
@@ -278,6 +281,9 @@ def evaluate(
     probabilities : bool, default=True
         Whether classes get calibrated probabilities and a Brier score. That takes up to five more
         fits in each fold, for the real outcomes only.
+    findings : bool, default=True
+        Whether every feature, hyperedge, region and component gets an effect size and a test, in
+        `result.findings`. The selection has its p-values either way.
     n_jobs : int, default=-1
         Workers, as in joblib. The result does not depend on it.
     random_state : int or None, default=0
@@ -313,4 +319,4 @@ def evaluate(
         scheme = _scheme(estimator, study, cv, repeats, seed)
         Y = permuted_outcomes(study, scheme.strata, permutations, seed)
         run = cross_validate(estimator, study, scheme, Y, sizes, n_jobs, progress)
-        return _result(estimator, study, scheme, run, Y, sizes, seed, n_jobs)
+        return _result(estimator, study, scheme, run, Y, sizes, seed, n_jobs, findings)

@@ -14,7 +14,8 @@ from sklearn.base import BaseEstimator
 
 from ..core.features import Features
 from ..core.kernels import Bools, Targets, moments
-from .familywise import association
+from .candidates import survey
+from .familywise import Association, association
 from .model import collapse, stored_calibration
 from .permutation import p_values
 from .preprocessing import make_steps, preprocess
@@ -33,7 +34,7 @@ from ..results.model import LinearModel
 # %% ../../nbs/library/evaluation/findings.ipynb #b5600095
 @dataclass
 class Findings:
-    """What the models selected, and the final model."""
+    """What the models selected, what is associated with the outcome, and the final model."""
 
     selection: pd.DataFrame = field(default_factory=pd.DataFrame)
     networks: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -41,6 +42,7 @@ class Findings:
     model: LinearModel | None = None
     choice: str | None = None
     unknown: str | None = None  # why there is no selection
+    candidates: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @property
     def missed(self) -> float:
@@ -58,10 +60,11 @@ def _tabulate(
     varying: Bools,
     Y: Targets,
     n_jobs: int | None,
+    known: Association | None,
 ) -> Findings:
     blocks = tally.shared_blocks(final)
     units = np.arange(features.width) if blocks is None else blocks.of_column
-    real, direction, largest = association(study, Y, units, n_jobs)
+    real, direction, largest = known or association(study, Y, units, n_jobs)
     p = p_values(real, largest) if len(Y) > 1 else np.full(len(real), np.nan)
 
     selection = selection_table(tally, final, features)
@@ -78,7 +81,12 @@ def _tabulate(
 
 # %% ../../nbs/library/evaluation/findings.ipynb #7c9d3c73
 def find(
-    estimator: BaseEstimator, study: Study, tally: Tally, Y: Targets, n_jobs: int | None = 1
+    estimator: BaseEstimator,
+    study: Study,
+    tally: Tally,
+    Y: Targets,
+    n_jobs: int | None = 1,
+    every_candidate: bool = False,
 ) -> Findings:
     """Fit the final model, and tabulate its picks with those of the folds in `tally`."""
     if study.features is None:
@@ -93,9 +101,13 @@ def find(
     final = picks_of([fit], prepared.X, y)
     varying = moments(prepared.X)[1][: study.features.width] > 0
     findings = Findings(unknown=tally.unknown or final.unknown)
+    candidates, known = pd.DataFrame(), None
+    if every_candidate:
+        blocks = None if findings.unknown else tally.shared_blocks(final)
+        candidates, known = survey(study, Y, blocks, n_jobs)
     if findings.unknown is None:
-        findings = _tabulate(study, study.features, tally, final, varying, Y, n_jobs)
-    findings.choice = fit.choice()
+        findings = _tabulate(study, study.features, tally, final, varying, Y, n_jobs, known)
+    findings.candidates, findings.choice = candidates, fit.choice()
     if formula := fit.formula():
         findings.model = collapse(formula, slopes, prepared, study, study.features)
         if study.calibrates:

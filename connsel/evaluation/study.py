@@ -69,6 +69,7 @@ class Study:
     n_missing: int = 0
     reading: dict[str, str] | None = None  # how the features were read from files
     atlas: str | None = None  # the cortical atlas that the files declared
+    regions: pd.DataFrame | None = None  # as a cohort declares them
     notes: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)  # notes for the first lines of the result
     group_remark: str | None = None  # what was inferred about groups
@@ -275,6 +276,7 @@ def make_study(
     study.confounds, study.always_kept, study.clip = chosen.confounds, always_kept, clip
     study.reading, study.atlas, study.remarks = reading_of(X), atlas_of_table(X), chosen.remarks
     study.notes = [*(X.notes if isinstance(X, Cohort) else []), *chosen.notes]
+    study.regions = X.regions if isinstance(X, Cohort) else None
     if chosen.sites is not None:
         study.sites, levels = pd.factorize(chosen.sites, sort=True)
         study.site_names = [level_name(level) for level in levels]

@@ -58,6 +58,13 @@ class Result:
         its association with the outcome), average_rank, in_model (selected when fitted to
         everyone), p_familywise and model_sign (the mean sign of its weight). It is empty if the
         selection cannot be known, and the summary and the notes say why.
+    findings : DataFrame
+        A row per candidate, selected or not: name, level ("feature", "edge", "hyperedge",
+        "region" or "component") and size in columns; effect (Cohen's d, or partial r) with its 95%
+        interval low to high; the same in the features' units as raw, raw_low and raw_high;
+        contrast (with several classes, the one that stands out most against the rest);
+        p_familywise and q_fdr, each within its level; and for an edge its component. The effect
+        of a set is that of the mean of its columns. It is empty in `paper`.
     networks : DataFrame
         A row per ranked network: size, name, frequency, average_rank, p_familywise.
     stability : float or None
@@ -105,6 +112,7 @@ class Result:
     paper: "Result | None" = None
     predictions: pd.DataFrame = field(default_factory=pd.DataFrame)
     selection: pd.DataFrame = field(default_factory=pd.DataFrame)
+    findings: pd.DataFrame = field(default_factory=pd.DataFrame)
     networks: pd.DataFrame = field(default_factory=pd.DataFrame)
     repeats: pd.DataFrame = field(default_factory=pd.DataFrame)
     folds: pd.DataFrame = field(default_factory=pd.DataFrame)

@@ -29,7 +29,10 @@ def to_csv(table: pd.DataFrame) -> str:
         formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
         return f"'{cell}" if formula else cell
 
-    safe = table.map(as_text).rename(columns=as_text)
+    safe = table.apply(
+        lambda column: column if column.dtype.kind in "fiub" else column.map(as_text)
+    )
+    safe = safe.rename(columns=as_text)
     return str(safe.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n"))
 
 # %% ../../nbs/library/results/storage.ipynb #92c74a0c
@@ -62,7 +65,8 @@ def check_destination(folder: Path, overwrite: bool) -> set[str]:
 # %% ../../nbs/library/results/storage.ipynb #b22fe573
 def _columns(table: pd.DataFrame) -> dict[str, list[Any]]:
     return {
-        name: [None if pd.isna(v) else v for v in column.tolist()] for name, column in table.items()
+        name: column.astype(object).where(column.notna(), None).tolist()
+        for name, column in table.items()
     }
 
 
@@ -73,6 +77,8 @@ def _texts(contents: dict[str, Any], others: Iterable[str]) -> dict[str, str]:
     """A result's files by name. The summary comes last, and lists them with the `others`."""
     tables = {name: value for name, value in contents.items() if isinstance(value, pd.DataFrame)}
     texts = {f"{name}.csv": to_csv(tables[name]) for name in ("predictions", "selection")}
+    if len(tables["findings"]):
+        texts["findings.csv"] = to_csv(tables["findings"])
     typed = {
         name: {"types": table.dtypes.astype(str).to_dict(), "columns": _columns(table)}
         for name, table in tables.items()
@@ -147,6 +153,7 @@ def read_folder(folder: Path, names: list[str], prefix: str = "") -> dict[str, A
         )
         has_paper = f"{PAPER}summary.json" in files
         stored["paper"] = read_folder(folder, names, PAPER) if has_paper else None
+        stored.setdefault("findings", pd.DataFrame())
         stored.setdefault("contributions", pd.DataFrame())
         stored |= {"null": np.array(stored["null"], float), "interval": tuple(stored["interval"])}
         if stored["format"] == 1:
