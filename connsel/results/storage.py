@@ -77,7 +77,7 @@ def _texts(contents: dict[str, Any], others: Iterable[str]) -> dict[str, str]:
     """A result's files by name. The summary comes last, and lists them with the `others`."""
     tables = {name: value for name, value in contents.items() if isinstance(value, pd.DataFrame)}
     texts = {f"{name}.csv": to_csv(tables[name]) for name in ("predictions", "selection")}
-    if len(tables["findings"]):
+    if len(tables.get("findings", [])):
         texts["findings.csv"] = to_csv(tables["findings"])
     typed = {
         name: {"types": table.dtypes.astype(str).to_dict(), "columns": _columns(table)}
