@@ -1501,6 +1501,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                      'connsel/data/region_names.py')},
             'connsel.data.shared': { 'connsel.data.shared._check_comparable': ( 'library/data/shared.html#_check_comparable',
                                                                                 'connsel/data/shared.py'),
+                                     'connsel.data.shared._measured': ('library/data/shared.html#_measured', 'connsel/data/shared.py'),
                                      'connsel.data.shared._with_columns': ( 'library/data/shared.html#_with_columns',
                                                                             'connsel/data/shared.py'),
                                      'connsel.data.shared.shared_features': ( 'library/data/shared.html#shared_features',

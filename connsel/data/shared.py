@@ -8,7 +8,9 @@ __all__ = ['shared_features']
 # %% ../../nbs/library/data/shared.ipynb #9c9eafeb
 from dataclasses import replace
 
-from ..core.edges import positions_by_name
+import numpy as np
+
+from ..core.edges import edge_pairs, positions_by_name
 from ..core.features import named_features
 from .cohort import Cohort
 from .names import listing
@@ -26,6 +28,16 @@ def _check_comparable(first: Cohort, second: Cohort) -> None:
                 f"The cohorts have {len(ours)} and {len(theirs)} numbered nodes, which cannot be "
                 "matched. Name them with regions= when reading."
             )
+
+
+def _measured(cohort: Cohort) -> list[str]:
+    """The features that have a value; of a connectome, all edges between nodes that have one."""
+    known = cohort.X.notna().any().to_numpy()
+    if cohort.kind == "connectome":
+        i, j = edge_pairs(len(cohort.regions))
+        nodes = np.union1d(i[known], j[known])
+        known = np.isin(i, nodes) & np.isin(j, nodes)
+    return list(cohort.X.columns[known])
 
 
 def _with_columns(cohort: Cohort, own: list[str], names: list[str]) -> Cohort:
@@ -52,7 +64,7 @@ def shared_features(first: Cohort, second: Cohort) -> tuple[Cohort, Cohort]:
     if not (isinstance(first, Cohort) and isinstance(second, Cohort)):
         raise ValueError("shared_features takes two cohorts, as the readers give.")
     _check_comparable(first, second)
-    ours, theirs = (list(each.X.columns[each.X.notna().any()]) for each in (first, second))
+    ours, theirs = _measured(first), _measured(second)
     position = positions_by_name(theirs)
     names = [name for name in ours if name in position]
     if not names:

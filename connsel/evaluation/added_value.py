@@ -47,6 +47,9 @@ def added_value(
     outcome = study.outcome
     if not alone or not (outcome.is_numeric or study.calibrates):
         return None
+    sites, splits = study.site_codes, alone[0].repeat.splits
+    if any(not np.isin(sites[test], sites[train]).any() for train, test in splits):
+        return None  # whole sites are left out, and their subjects' errors are not independent
     if outcome.is_numeric:
         both = [HeldOut.plain(held.Y, held.scores, held.repeat) for held in run.held]
     else:
@@ -67,6 +70,6 @@ def added_value(
         "combined": scores[1],
         "gain": gain,
         "low": gain - margin,
-        "high": gain + margin,
+        "high": min(gain + margin, 1 - scores[0]),  # no score exceeds 1
         "p_value": float(student.sf(gain / standard_error)),
     }

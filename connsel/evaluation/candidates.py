@@ -47,7 +47,7 @@ def _batches(study: Study, values: Floats, given: Floats) -> Iterator[Floats]:
 
 def _described(study: Study, statistics: Statistics, name: str, level: Level) -> pd.DataFrame:
     """The name, size and effect of each candidate of a level."""
-    values, given = statistics.X, study.X
+    values, given = statistics.X if study.transforms else study.X, study.X
     if name not in ("feature", "edge"):
         values = given = _means(study, statistics, level)
     batches = _batches(study, values, given)

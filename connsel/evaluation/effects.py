@@ -64,6 +64,7 @@ def _slope(rows: Floats, contrast: Floats, covariates: _Covariates, units: Ints)
     alone = ((leverage > FULL_LEVERAGE) & (own > NOTHING)).any(axis=1)
     error = np.where(alone, np.nan, np.sqrt(np.vecdot(terms, terms)) / uu)
     deviation = np.sqrt(np.vecdot(residuals, residuals) / free)
+    deviation = np.where(deviation**2 * free > NOTHING * zz, deviation, 0)
     r, textbook_error = raw * np.sqrt(uu / zz), deviation / np.sqrt(uu)
     return _Slope(*np.broadcast_arrays(raw, error, deviation, r, textbook_error, free))
 
@@ -108,13 +109,14 @@ def effects(study: Study, rows: Floats) -> pd.DataFrame:
     rows = np.where(known, rows - first, 0)  # so that a constant is exactly 0
     table, chosen = np.empty((len(COLUMNS), len(rows))), np.zeros(len(rows), int)
     complete = known.all(axis=1)
+    units = study.units if study.related is None else study.related  # whatever the folds do
     for some, marks in ((complete, np.ones((1, n))), (~complete, known[~complete].astype(float))):
         covariates = _Covariates(design, marks)
         with np.errstate(divide="ignore", invalid="ignore"):  # what is undefined becomes NaN
-            slopes = [_slope(rows[some], each, covariates, study.units) for each in contrasts]
+            slopes = [_slope(rows[some], each, covariates, units) for each in contrasts]
             best = np.nan_to_num([np.abs(each.raw / each.error) for each in slopes]).argmax(axis=0)
             slope = _Slope(*np.array(slopes)[best, :, np.arange(len(best))].T)
-            n_units, tail = int(study.units.max()) + 1, TAIL / len(contrasts)
+            n_units, tail = int(units.max()) + 1, TAIL / len(contrasts)
             table[:, some] = _intervals(slope, study.outcome.is_numeric, n_units, tail)
         chosen[some] = best
     return pd.DataFrame(table.T, columns=COLUMNS).assign(contrast=np.array(names, object)[chosen])

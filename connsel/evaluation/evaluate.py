@@ -159,7 +159,7 @@ def _add_profile(study: Study, model: LinearModel | None) -> None:
     profile = learn_profile(study.X, study.features, list(model.coefficients) if model else [])
     if model is not None:
         model.profile = profile.stored()
-        model.training = remember_training(profile, study.X, study.features, study.outcome)
+        model.training = remember_training(profile, study.X, study.features)
     if len(failed := study.subjects[profile.look_failed(study.X, study.features.labels)]):
         treated = "were clipped" if study.clip else "were used as they are"
         study.remarks.append(

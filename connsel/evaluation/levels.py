@@ -39,8 +39,11 @@ def make_level(
 def _edge_levels(part: Part, declared: dict[str, object], width: int) -> dict[str, Level]:
     nodes, pairs = part.features.nodes, part.features.pairs
     assert nodes is not None and pairs is not None
-    known = all(pd.notna(declared.get(node)) for node in nodes)
-    clusters = [declared[node] for node in nodes] if known else nodes
+    clusters = [declared.get(node) for node in nodes]
+    if any(map(pd.isna, clusters)):  # a node without a cluster stands alone
+        clusters = [
+            node if pd.isna(own) else str(own) for node, own in zip(nodes, clusters, strict=True)
+        ]
     of_node, labels = pd.factorize(np.fromiter(clusters, object, len(nodes)), sort=True)
     names, ends = [str(label) for label in labels], np.sort(of_node[pairs], axis=1)
     levels = {"region": make_level(names, ends.ravel(), np.repeat(part.columns, 2), width)}

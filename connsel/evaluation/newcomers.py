@@ -19,7 +19,6 @@ from ..core.classes import LEAST_UNITS, Multiclass
 from ..core.edges import count_nodes, positions_by_name
 from ..core.features import as_table
 from ..core.kernels import Bools, Floats
-from ..core.remove_confounds import RemoveConfounds
 from ..data.cohort import Cohort
 from ..data.names import find_column, listing, plain
 from ..data.tables.alignment import align
@@ -39,22 +38,15 @@ class Origin:
 
     model: LinearModel
     n_subjects: int | None = None
-    mean: float | None = None  # of a numeric outcome
     site_column: str | None = None
     ids: list[str] | None = None
     score: float | None = None  # held out
 
 
 def _origin_of_model(model: LinearModel) -> Origin:
-    removes_confounds = any(step["step"] == RemoveConfounds.name for step in model.steps)
-    if model.classes is None and model.offsets is not None and not removes_confounds:
-        raise ValueError(
-            "This model was stored in format 1, without what its confounds alone predict, so q² "
-            "beyond them cannot be measured. Evaluate it again on its training cohort."
-        )
     training = model.training or {}
     site_column = model.optional[0] if model.optional else None
-    return Origin(model, training.get("n_subjects"), training.get("mean"), site_column)
+    return Origin(model, training.get("n_subjects"), site_column)
 
 # %% ../../nbs/library/evaluation/newcomers.ipynb #9abfc11a
 def origin_of(source: Result | LinearModel | str | Path) -> Origin:
@@ -76,19 +68,19 @@ def origin_of(source: Result | LinearModel | str | Path) -> Origin:
     subjects, settings = source.predictions.drop_duplicates("subject"), source.settings
     origin.ids, origin.score = list(map(str, subjects["subject"])), source.scores[source.metric]
     origin.n_subjects = origin.n_subjects or settings.get("n_analysed", source.n_subjects)
-    if origin.mean is None and source.model.classes is None and len(subjects) == origin.n_subjects:
-        origin.mean = float(subjects["observed"].mean())
     if (settings.get("n_sites") or 0) > 1 and settings.get("covariates"):
         origin.site_column = settings["covariates"][0]
     return origin
 
 # %% ../../nbs/library/evaluation/newcomers.ipynb #46962b32
 def _spelling(label: object) -> str:
-    return plain(level_name(label))
+    return plain(level_name(int(label) if isinstance(label, bool | np.bool_) else label))
 
 
 def class_codes(y: pd.Series, known: list[Any], classes: Mapping[Any, Any] | None) -> pd.Series:
     """The position of each label of `y` among the `known` classes, after renaming by `classes`."""
+    if not isinstance(classes, Mapping | None):
+        raise ValueError('classes must map new labels to those of the model, as in {1: "ADHD"}.')
     renamed = {_spelling(new): old for new, old in (classes or {}).items()}
 
     def code(label: object) -> int:
@@ -158,9 +150,14 @@ def _people(
     origin: Origin, X: Any, confounds: ArrayLike | None, subjects: pd.Index
 ) -> pd.DataFrame:
     """The table in which the model looks for its confounds and sites."""
-    if confounds is not None:
-        if column_names([confounds]) and np.size(confounds) != len(subjects):
-            raise ValueError("confounds must be a table; the model knows which columns it needs.")
+    names = column_names([confounds]) if np.size(confounds) != len(subjects) else []
+    unknown = set(map(plain, names)) - set(map(plain, origin.model.confounds))
+    if confounds is not None and (unknown or not origin.model.confounds):
+        raise ValueError(
+            "A validation allows only for the confounds that the model was fitted with: "
+            f"{listing(origin.model.confounds) or 'none'}. To allow for others, evaluate it again."
+        )
+    if confounds is not None and not names:
         return align(confounds, subjects, "confounds").rename(columns={"0": "confounds"})
     if isinstance(X, Cohort):
         return X.participants

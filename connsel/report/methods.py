@@ -202,8 +202,7 @@ def _external_scores(result: Result) -> list[str]:
                 "weights (Li et al., 2018)."
             )
         return sentences
-    adjusted = result.model is not None and result.model.offsets is not None
-    guess = "what the covariates predicted in training" if adjusted else "the training mean"
+    guess = f"a regression on {names} in the new cohort" if names else "the new cohort's mean"
     sentences = [
         f"Performance was measured by q², the share of squared error removed relative to {guess}."
     ]

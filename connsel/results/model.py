@@ -112,18 +112,13 @@ class LinearModel:
         return [name for name in self.confounds if name not in self.optional + self.kept]
 
     def predict(
-        self,
-        X: Cohort | ArrayLike,
-        confounds: ArrayLike | None = None,
-        *,
-        check: bool = True,
-        explain: bool = False,
+        self, X: Cohort | ArrayLike, confounds: ArrayLike | None = None, *, check: bool = True
     ) -> pd.DataFrame:
         """Predictions for new subjects: a `Cohort`, or features and a table of confounds.
 
         Scans that are not of the kind that the model was fitted to are refused, unless `check`
         is False. A class comes with its score, and its probability at the training cohort's
-        prevalence. With `explain`, a number comes with the part that is `from_confounds`.
+        prevalence.
         """
         if isinstance(X, Cohort) and confounds is None:
             confounds = X.describing(self.needs).participants
@@ -150,9 +145,6 @@ class LinearModel:
         if self.calibration is not None:
             curve = Calibration(self.calibration["slope"], np.array(self.calibration["offsets"]))
             columns |= outcome.probability_columns(curve.probabilities(scores))
-        if explain and self.classes is None:
-            slopes = np.zeros(terms.n_terms) if self.offsets is None else self.offsets
-            columns["from_confounds"] = terms.values @ slopes
         return pd.DataFrame(columns, subjects.rename("subject"))
 
     def _viewed(self, table: Floats, features: Features) -> tuple[Floats, Features]:

@@ -53,7 +53,8 @@ class Result:
         classes score (above 0 for the positive class) or a score_<class> each, and likewise
         probability, at the training fold's prevalence. That differs between folds, so draw a ROC
         curve from the score and not from the probability. With sites or confounds also site, and
-        each subject's weight in the AUC or, for a number, what is predicted from_confounds alone.
+        each subject's weight in the AUC or, for a number, what is predicted from_confounds alone
+        (in a validation, by their regression in the new cohort).
     selection : DataFrame
         A row per feature, edge or hyperedge: name, its ends a and b, kind, frequency, sign (of
         its association with the outcome), average_rank, in_model (selected when fitted to
@@ -62,7 +63,8 @@ class Result:
     findings : DataFrame
         A row per candidate, selected or not: name, level ("feature", "edge", "hyperedge",
         "region" or "component") and size in columns; effect (Cohen's d, or partial r) with its 95%
-        interval low to high; the same in the features' units as raw, raw_low and raw_high;
+        interval low to high; the same in the features' units, after any of connsel's transforms,
+        as raw, raw_low and raw_high;
         contrast (with several classes, the one that stands out most against the rest);
         p_familywise and q_fdr, each within its level; and for an edge its component. The effect
         of a set is that of the mean of its columns. It is empty in `paper`.

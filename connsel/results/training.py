@@ -13,7 +13,6 @@ import numpy as np
 
 from ..core.features import Features
 from ..core.kernels import Bools, Floats
-from ..core.outcome import Outcome
 from .profile import Profile
 
 # %% ../../nbs/library/results/training.ipynb #75d5c621
@@ -26,16 +25,13 @@ def _digests(values: Floats) -> list[str]:
     return [blake2b(row.tobytes(), digest_size=DIGEST_BYTES).hexdigest() for row in rounded]
 
 
-def remember_training(
-    profile: Profile, X: Floats, features: Features, outcome: Outcome
-) -> dict[str, Any]:
+def remember_training(profile: Profile, X: Floats, features: Features) -> dict[str, Any]:
     """The entry `training` of a stored model."""
     values = profile.values_in(X, features.labels)
     n_distinct = 1 + (np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0)
     tells_people_apart = np.log2(n_distinct).sum() >= FEWEST_BITS
     return {
         "n_subjects": len(X),
-        "mean": float(outcome.values.mean()) if outcome.is_numeric else None,
         "digests": sorted(_digests(values)) if tells_people_apart else [],
     }
 

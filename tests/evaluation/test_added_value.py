@@ -85,3 +85,11 @@ def test_it_is_stored_and_older_folders_load_without_it(tmp_path):
         path.write_text(json.dumps({k: v for k, v in stored.items() if k not in keys}))
     for folder in (tmp_path, Path(__file__).with_name("format_1")):
         assert cs.Result.load(folder).added_value is None
+
+
+def test_there_is_no_added_value_when_whole_sites_are_left_out():
+    X, sites = np.random.default_rng(0).normal(size=(60, 5)), np.repeat(list("ABC"), 20)
+    result = cs.evaluate(
+        cs.DenseRidgeRegressor(), X[:, 1:], X[:, 0], sites=sites, cv="sites", permutations=0
+    )
+    assert result.added_value is None

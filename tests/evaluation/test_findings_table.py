@@ -288,3 +288,25 @@ def test_earlier_folders_load_without_it(result, tmp_path):
     (tmp_path / "tables.json").write_text(json.dumps(stored))
     for folder in (tmp_path, Path(__file__).with_name("format_1")):
         assert cs.Result.load(folder).findings.empty
+
+
+def test_a_raw_effect_is_not_clipped():
+    X, y = np.random.default_rng(0).normal(size=(100, 3)), np.arange(100) < 5
+    X[y, 0] += 12
+    table = cs.evaluate(cs.DenseRidgeClassifier(), X, y, cv=2, repeats=1, permutations=0).findings
+    assert table["raw"].iloc[0] == pytest.approx(X[y, 0].mean() - X[~y, 0].mean())
+
+
+def test_an_interval_does_not_depend_on_the_folds():
+    rng = np.random.default_rng(0)
+    ids = [f"sub-{k // 3}_ses-{k % 3}" for k in range(60)]
+    X = pd.DataFrame(np.repeat(rng.normal(size=(20, 4)), 3, 0) + rng.normal(0, 0.1, (60, 4)), ids)
+    y, parting = (
+        np.arange(60) < 30,
+        [(np.arange(k, 60, 2), np.arange(1 - k, 60, 2)) for k in (0, 1)],
+    )
+    tables = [
+        cs.evaluate(cs.DenseRidgeClassifier(), X, y, cv=cv, permutations=0).findings
+        for cv in (3, parting)
+    ]
+    pd.testing.assert_frame_equal(*tables)

@@ -8,7 +8,7 @@ import pytest
 import statsmodels.api as sm
 from scipy.special import logit
 from scipy.stats import mannwhitneyu
-from sklearn.metrics import brier_score_loss, recall_score, roc_auc_score
+from sklearn.metrics import brier_score_loss, r2_score, recall_score, roc_auc_score
 
 import connsel as cs
 from connsel.cli.main import main
@@ -74,25 +74,24 @@ def test_classes_agree_with_scikit_learn_scipy_and_statsmodels(fitted):
     np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
-def test_q2_is_taken_against_the_training_mean():
+def test_q2_is_taken_against_the_new_mean():
     trained, new = fit("score"), with_people(NEW, score=NEW.column("score") + 2)
     result, y = cs.validate(trained, new), new.column("score")
     errors = y - trained.model.predict(new)["predicted"]
-    expected = 1 - (errors**2).sum() / ((y - OLD.column("score").mean()) ** 2).sum()
+    expected = r2_score(y, y - errors)
     assert result.scores["q2"] == pytest.approx(expected)
     assert result.calibration["offset"] == pytest.approx(errors.mean())
 
 
 @pytest.mark.parametrize("sites", ["AB", "AC", "C"])
-def test_a_number_is_scored_as_evaluate_scores_the_same_split(sites):
+def test_a_number_has_the_errors_that_evaluate_finds_on_the_same_split(sites):
     new, options = simulate(60, 2, sites), {"confounds": ["age", "sex"], "sites": "place"}
     tables = [pd.concat([getattr(c, name) for c in (OLD, new)]) for name in ("X", "participants")]
     split = [(np.arange(90), np.arange(90, 150))]
     expected = fit("score", cs.Cohort(*tables, OLD.regions, "table"), cv=split, **options)
     result = cs.validate(fit("score", **options), new)
-    assert result.scores == pytest.approx(expected.scores)
-    assert result.plain_scores == pytest.approx(expected.plain_scores)
-    pd.testing.assert_frame_equal(result.sites, expected.sites)
+    assert np.allclose(result.predictions["predicted"], expected.predictions["predicted"])
+    assert result.scores["rmse"] == pytest.approx(expected.scores["rmse"])
     assert any("did not occur in training" in each for each in result.remarks) == ("C" in sites)
 
 
@@ -113,7 +112,7 @@ def test_the_new_outcomes_do_not_reach_the_predictions(target):
     new = simulate(60, 2, "AC")
     other = with_people(new, **{target: new.column(target).to_numpy()[::-1]})
     tables = [cs.validate(trained, each, permutations=0).predictions for each in (new, other)]
-    pd.testing.assert_frame_equal(*(t.filter(regex="predicted|score|prob|from_") for t in tables))
+    pd.testing.assert_frame_equal(*(t.filter(regex="predicted|score|prob") for t in tables))
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -243,15 +242,31 @@ def test_a_model_of_format_1():
     assert result.plain_scores["auc"] == pytest.approx(expected)
     assert result.calibration is None and result.shift is None
     assert "gives no probabilities" in report_html(result)
-    with pytest.raises(ValueError, match="format 1"):
-        cs.validate(replace(model, classes=None), X, rng.normal(size=40), confounds=people)
 
 
-def test_a_model_without_its_training_mean_says_so():
-    trained = fit("score")
-    expected, trained.model.training = cs.validate(trained, NEW).scores, None
-    assert cs.validate(trained, NEW).scores == pytest.approx(expected)
-    assert "does not know the level" in str(cs.validate(trained.model, NEW))
+@pytest.mark.parametrize("confounds", [None, ["age"]])
+def test_a_shift_between_cohorts_earns_no_credit(confounds):
+    age, noise = NEW.column("age"), np.random.default_rng(0).normal(size=len(NEW.X))
+    new = with_people(NEW, score=53 + noise + (3 * age if confounds else 0))
+    new = replace(new, X=(new.X + 1).add(0.7 * age, axis=0))
+    result = cs.validate(fit("score", confounds=confounds), new, confounds=confounds, check=False)
+    assert result.scores["q2"] < 0
+
+
+def test_confounds_that_the_model_lacks_are_refused(fitted):
+    with pytest.raises(ValueError, match="only for the confounds that the model was fitted with"):
+        cs.validate(fitted, NEW, confounds=NEW.participants[["age"]])
+
+
+def test_rounded_training_scans_are_suspected(fitted):
+    again = replace(OLD, X=OLD.X.round(3))
+    assert "If they are the same people" in str(cs.validate(fitted, again, same_ids="keep"))
+
+
+def test_one_empty_edge_stays_in_a_shared_connectome():
+    cohort, _ = cs.simulate_connectomes(10, 8, 4)
+    other = replace(cohort, X=cohort.X.assign(**{cohort.X.columns[3]: np.nan}))
+    assert cs.shared_features(cohort, other)[0].X.equals(cohort.X)
 
 
 def test_the_command(tmp_path, monkeypatch, capsys):
