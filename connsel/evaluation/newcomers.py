@@ -150,7 +150,8 @@ def _people(
     origin: Origin, X: Any, confounds: ArrayLike | None, subjects: pd.Index
 ) -> pd.DataFrame:
     """The table in which the model looks for its confounds and sites."""
-    names = column_names([confounds]) if np.size(confounds) != len(subjects) else []
+    names = column_names([confounds])
+    names = names if len(names) != len(subjects) else []  # or they are values, in words
     unknown = set(map(plain, names)) - set(map(plain, origin.model.confounds))
     if confounds is not None and (unknown or not origin.model.confounds):
         raise ValueError(

@@ -87,7 +87,8 @@ def _held_out(origin: Origin, study: Study, predicted: Predicted, Y: Targets) ->
     weights = study.outcome.weights(Y, study.terms if study.has_confounds else None, sites)
     offsets, terms = np.zeros(Y.shape), study.terms.values
     if study.outcome.is_numeric:  # the terms are orthonormal, so this is their regression
-        offsets = (Y - Y.mean(axis=1, keepdims=True)) @ terms @ terms.T
+        y = study.outcome.values
+        offsets += (y - y.mean()) @ terms @ terms.T
     repeat = Repeat([(everyone, everyone)], equal_folds=False)
     return HeldOut(Y, scores, repeat, sites, offsets, weights, _known_sites(origin, study))
 

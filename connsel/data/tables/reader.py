@@ -90,7 +90,7 @@ def typed_columns(
         if codes and column.count() < typed(cells, decimal).count():
             coded.append(name)
         if column.dtype.kind == "O":
-            pairs = zip(map(as_text, cells), column, strict=True)
+            pairs = zip((" ".join(as_text(cell).split()) for cell in cells), column, strict=True)
             merged = (f"{old} as {new}" for old, new in pairs if pd.notna(new) and old != new)
             record.name(f"In the column {name}, spellings were merged", merged)
         else:
