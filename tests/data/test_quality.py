@@ -170,6 +170,8 @@ def test_changes_may_be_zero_but_not_in_other_units():
     changes = replace(cortex(), X=(post - cortex().X).round(2))
     changes.X.attrs["reading"] = {"pre": "1", "post": "2"}
     assert (changes.X == 0).any(axis=None) and findings(changes) == {}
+    changes.X.iloc[3] *= 2.5  # some people change more than others
+    assert findings(changes) == {}
     changes.X.iloc[7] = post.iloc[7] / 10 - cortex().X.iloc[7]
     assert list(findings(changes)) == [(7, "scale")]
 

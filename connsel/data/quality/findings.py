@@ -58,7 +58,7 @@ Findings = dict[str, dict[int, str]]  # a phrase, by kind of finding and by row
 def check_modality(data: Measurements, subjects: pd.Index) -> tuple[Findings, list[str]]:
     """What looks wrong with single subjects, and sentences on what concerns many."""
     missing, nodes, sizes = missing_regions(data), summarise_nodes(data), levels(data)
-    order, scale = other_order(data, sizes), other_scale(sizes)
+    order, scale = other_order(data, sizes), other_scale(sizes, data.are_changes)
     if nodes is None:
         dead = dead_columns(data)
         scale = {row: phrase for row, phrase in scale.items() if row not in order}
